@@ -1,0 +1,14 @@
+/* The whole API. core.h has the rules that all of it follows. */
+#ifndef INSITU_INSITU_H
+#define INSITU_INSITU_H
+
+#include <insitu/buffer.h>
+#include <insitu/core.h>
+#include <insitu/device.h>
+#include <insitu/jpeg.h>
+#include <insitu/operation.h>
+#include <insitu/output.h>
+#include <insitu/sequence.h>
+#include <insitu/view.h>
+
+#endif

@@ -1,0 +1,30 @@
+/* What a built-in operation needs of its device, beyond the public API. */
+#ifndef INSITU_RUNTIME_BUILTIN_H
+#define INSITU_RUNTIME_BUILTIN_H
+
+#include <insitu/device.h>
+#include <insitu/operation.h>
+
+/* AVX2 means x86-64-v3 (with BMI2, LZCNT, MOVBE, F16C and FMA). AVX-512 adds F, BW, CD, DQ, VL,
+ * VBMI, VBMI2 and VNNI: Ice Lake, Zen 4 and later. */
+typedef enum insitu_cpu_level {
+    INSITU_CPU_SCALAR,
+    INSITU_CPU_AVX2,
+    INSITU_CPU_AVX512,
+    INSITU_CPU_NEON,
+} insitu_cpu_level;
+
+typedef struct insitu_device_traits {
+    insitu_device_kind kind;
+    uint32_t processors;
+    insitu_cpu_level cpu_level;
+} insitu_device_traits;
+
+const insitu_device_traits *insitu_sequence_traits(const insitu_sequence *sequence);
+
+/* The device's own copy of a kernel whose name and code are static: loaded on first use, and
+ * borrowed for as long as the device lives. */
+insitu_status insitu_builtin_kernel(insitu_sequence *sequence, const insitu_kernel_params *params,
+                                    insitu_kernel **kernel);
+
+#endif

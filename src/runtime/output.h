@@ -1,0 +1,33 @@
+/* An output as an encoder sees it. */
+#ifndef INSITU_RUNTIME_OUTPUT_H
+#define INSITU_RUNTIME_OUTPUT_H
+
+#include <insitu/operation.h>
+#include <insitu/output.h>
+
+struct insitu_output {
+    insitu_range data;
+    insitu_range results;
+};
+
+/* What the launch that writes the output binds. */
+typedef struct insitu_sink {
+    insitu_binding data;    /* its size is the capacity, and may be zero */
+    insitu_binding results; /* one insitu_result for each item */
+    insitu_binding alarm;   /* a uint32_t to set to 1 when any result is a failure. The host sees
+                               it without a copy, and only then downloads the results */
+} insitu_sink;
+
+/* Checks that `output` has room for the results of `count` items. */
+insitu_status insitu_output_check(const insitu_output *output, const char *operation,
+                                  uint32_t count);
+
+/* From a record hook: makes a failure among the first `count` results fail the run. */
+insitu_status insitu_output_bind(const insitu_output *output, insitu_sequence *sequence,
+                                 uint32_t count, insitu_sink *sink);
+
+/* An output for one item, in memory borrowed from the device's pool. */
+insitu_status insitu_output_borrow(insitu_device *device, uint64_t capacity,
+                                   insitu_output **output);
+
+#endif
