@@ -3,6 +3,7 @@
 #define INSITU_JPEG_PLAN_H
 
 #include "jpeg/item.h"
+#include "jpeg/options.h"
 #include "runtime/batch.h"
 #include "runtime/output.h"
 
@@ -18,6 +19,19 @@ typedef struct insitu_jpeg_plan {
     bool optimize;
     uint64_t bound;
 } insitu_jpeg_plan;
+
+/* Checks the items. Call insitu_jpeg_plan_free afterwards, whatever the outcome. */
+insitu_status insitu_jpeg_plan_init(insitu_jpeg_plan *plan, const insitu_batch *batch,
+                                    const insitu_jpeg_options *options);
+void insitu_jpeg_plan_free(insitu_jpeg_plan *plan);
+
+/* The same checks with no tables or headers: a capacity for the batch if each block takes at most
+ * `block_bytes` of the file. */
+insitu_status insitu_jpeg_capacity(const insitu_batch *batch, const insitu_jpeg_options *options,
+                                   uint32_t block_bytes, uint64_t *capacity);
+
+/* What holds any block, even with every byte stuffed. */
+#define INSITU_JPEG_BLOCK_BYTES ((2U * INSITU_JPEG_BLOCK_BITS + 7U) / 8U)
 
 /* Each back end appends its launches from inside the operation's record hook. `batch` is staged. */
 insitu_status insitu_jpeg_record_cpu(insitu_sequence *sequence, insitu_jpeg_plan *plan,
