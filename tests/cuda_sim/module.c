@@ -1,0 +1,148 @@
+/* Modules and launches. A module's code is not read: its kernels are found by name among those
+ * that the host compiler built. */
+#include "sim.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    MAX_GRID_YZ = 65535,
+    MAX_BLOCK_Z = 64
+};
+
+struct CUmod_st {
+    sim_object object;
+    CUfunction functions;
+};
+
+struct CUfunc_st {
+    sim_object object;
+    CUfunction next;
+    sim_kernel_fn kernel;
+    int shared_limit;
+    char name[sizeof(sim_grid){0}.name];
+};
+
+static bool is_code(const char *image)
+{
+    return strncmp(image, "\x50\xED\x55\xBA", 4) == 0 || strncmp(image, "\177ELF", 4) == 0 ||
+           strstr(image, ".version");
+}
+
+/* A GPU may wait for all its work before it loads or unloads code, so this always does. */
+CUresult sim_module_load(CUmodule *module, const void *image)
+{
+    SIM_ENTER(SIM_NEEDS_CONTEXT | SIM_UNSAFE);
+    if (!image || !is_code(image))
+        return CUDA_ERROR_INVALID_IMAGE;
+    sim_wait_for_context(sim_current_context());
+    *module = sim_new(sizeof(struct CUmod_st));
+    sim_register(&(*module)->object, SIM_MODULE, sim_current_context());
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_module_unload(CUmodule module)
+{
+    SIM_ENTER(SIM_NEEDS_CONTEXT | SIM_UNSAFE | SIM_RELEASES);
+    if (!sim_is_live(module, SIM_MODULE))
+        return CUDA_ERROR_INVALID_HANDLE;
+    sim_unregister(&module->object);
+    sim_wait_for_context(module->object.context);
+    while (module->functions) {
+        CUfunction function = module->functions;
+        module->functions = function->next;
+        sim_unregister(&function->object);
+        free(function);
+    }
+    free(module);
+    return CUDA_SUCCESS;
+}
+
+static sim_kernel_fn find_kernel(const char *name)
+{
+    Dl_info kernels;
+    Dl_info found;
+    if (!dladdr((void *)insitu_sim_shared_anchor, &kernels))
+        return NULL;
+    void *library = dlopen(kernels.dli_fname, RTLD_NOW | RTLD_NOLOAD);
+    if (!library)
+        return NULL;
+    void *address = dlsym(library, name);
+    dlclose(library);
+    /* dlsym also searches the libraries that this one needs. */
+    bool is_kernel = address && dladdr(address, &found) && found.dli_fbase == kernels.dli_fbase;
+    return is_kernel ? (sim_kernel_fn)address : NULL;
+}
+
+CUresult sim_module_function(CUfunction *function, CUmodule module, const char *name)
+{
+    SIM_ENTER(SIM_NEEDS_CONTEXT);
+    if (!sim_is_live(module, SIM_MODULE))
+        return CUDA_ERROR_INVALID_HANDLE;
+    sim_kernel_fn kernel = find_kernel(name);
+    if (!kernel)
+        return CUDA_ERROR_NOT_FOUND;
+    CUfunction found = module->functions;
+    while (found && found->kernel != kernel)
+        found = found->next;
+    if (!found) {
+        found = sim_new(sizeof(struct CUfunc_st));
+        sim_register(&found->object, SIM_FUNCTION, module->object.context);
+        found->kernel = kernel;
+        found->shared_limit = SIM_DEFAULT_SHARED;
+        snprintf(found->name, sizeof found->name, "%s", name);
+        found->next = module->functions;
+        module->functions = found;
+    }
+    *function = found;
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_function_set(CUfunction function, CUfunction_attribute attribute, int value)
+{
+    SIM_ENTER(SIM_NEEDS_CONTEXT);
+    if (!sim_is_live(function, SIM_FUNCTION))
+        return CUDA_ERROR_INVALID_HANDLE;
+    if (attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT)
+        return CUDA_SUCCESS;
+    if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    if (value < 0 || value > SIM_MAX_SHARED)
+        return CUDA_ERROR_INVALID_VALUE;
+    function->shared_limit = value;
+    return CUDA_SUCCESS;
+}
+
+static bool is_within(sim_dim size, sim_dim limit)
+{
+    return size.x - 1 < limit.x && size.y - 1 < limit.y && size.z - 1 < limit.z;
+}
+
+CUresult sim_launch(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                    unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                    CUstream stream, void **parameters, void **extra)
+{
+    static uint64_t launch_count;
+    SIM_ENTER(SIM_NEEDS_CONTEXT);
+    SIM_TRY(sim_resolve_stream(&stream));
+    if (!sim_is_live(function, SIM_FUNCTION) || function->object.context != stream->object.context)
+        return sim_invalidate(stream->capture, CUDA_ERROR_INVALID_HANDLE);
+    sim_work work = {
+        .kind = SIM_WORK_KERNEL,
+        .function = function,
+        .grid = {.kernel = function->kernel,
+                 .blocks = {grid_x, grid_y, grid_z},
+                 .threads = {block_x, block_y, block_z},
+                 .shared_bytes = shared_bytes,
+                 .seed = sim_setting("INSITU_SIM_SEED", 1) << 32 | launch_count++},
+    };
+    if (!is_within(work.grid.blocks, (sim_dim){INT32_MAX, MAX_GRID_YZ, MAX_GRID_YZ}) ||
+        !is_within(work.grid.threads, (sim_dim){SIM_MAX_THREADS, SIM_MAX_THREADS, MAX_BLOCK_Z}) ||
+        block_x * block_y * block_z > SIM_MAX_THREADS ||
+        shared_bytes > (unsigned)function->shared_limit || !parameters || extra)
+        return sim_invalidate(stream->capture, CUDA_ERROR_INVALID_VALUE);
+    memcpy(work.grid.name, function->name, sizeof work.grid.name);
+    memcpy(&work.grid.args, parameters[0], sizeof work.grid.args);
+    return sim_submit(stream, &work);
+}

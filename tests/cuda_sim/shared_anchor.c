@@ -1,0 +1,7 @@
+#include "block.h"
+
+char *insitu_sim_shared_anchor(void)
+{
+    static _Thread_local _Alignas(256) char anchor;
+    return &anchor;
+}
