@@ -36,7 +36,7 @@ INSITU_STRUCT(insitu_jpeg_item)
     u32 height;
     u32 mcu_columns;
     u32 mcu_count;
-    u32 input;
+    u32 input_kind;
     u32 mcu;
     u32 flags;
     f32 range_min;

@@ -108,8 +108,9 @@ static uint32_t input_of(const insitu_layout *layout, uint32_t mcu)
 static insitu_status describe_samples(insitu_jpeg_item *item, const insitu_layout *layout,
                                       uint32_t index)
 {
-    item->input = input_of(layout, item->mcu);
-    for (uint32_t plane = 0; plane < (item->input == INSITU_JPEG_INPUT_GREY ? 1U : 3U); plane++) {
+    item->input_kind = input_of(layout, item->mcu);
+    for (uint32_t plane = 0; plane < (item->input_kind == INSITU_JPEG_INPUT_GREY ? 1U : 3U);
+         plane++) {
         uint32_t channel = layout->color == INSITU_COLOR_BGR ? 2 - plane : plane;
         item->plane[plane] = insitu_layout_source(layout, channel);
     }

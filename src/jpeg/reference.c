@@ -42,7 +42,7 @@ static uint32_t pixel_sample(const encoder *e, uint32_t component, uint32_t x, u
 {
     x = at_most(x, e->item->width - 1);
     y = at_most(y, e->item->height - 1);
-    if (e->item->input != INSITU_JPEG_INPUT_RGB)
+    if (e->item->input_kind != INSITU_JPEG_INPUT_RGB)
         return stored_sample(e, component, x, y);
     uint32_t red = stored_sample(e, 0, x, y);
     uint32_t green = stored_sample(e, 1, x, y);
@@ -58,7 +58,7 @@ static uint32_t chroma_sample(const encoder *e, uint32_t component, uint32_t x, 
 {
     const insitu_jpeg_item *item = e->item;
     y = at_most(y, (item->height - 1) >> insitu_jpeg_y_shift(item->mcu));
-    if (item->input == INSITU_JPEG_INPUT_YCBCR_APART)
+    if (item->input_kind == INSITU_JPEG_INPUT_YCBCR_APART)
         return stored_sample(e, component,
                              at_most(x, (item->width - 1) >> insitu_jpeg_x_shift(item->mcu)), y);
     if (item->mcu == INSITU_JPEG_MCU_444)
