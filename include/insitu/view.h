@@ -51,8 +51,8 @@ typedef struct insitu_view {
     int64_t count;    /* items stacked in this view; default 1 */
 
     /* In bytes, and signed. The defaults describe packed, interleaved samples. */
-    int64_t x_stride;       /* default: channels * sample size, or the sample size if
-                               `channel_stride` is past that or the chroma is apart */
+    int64_t x_stride;       /* default: channels * sample size if the channels lie side by side,
+                               else the sample size */
     int64_t y_stride;       /* default: width * |x_stride| */
     int64_t channel_stride; /* default: the sample size */
     int64_t item_stride;    /* default: the larger of height * |y_stride| and

@@ -15,8 +15,9 @@
 
 /* Which form was asked for. */
 typedef struct insitu_target {
-    insitu_sequence *sequence; /* record; NULL for the other two */
-    insitu_device *device;
+    bool record;
+    insitu_sequence *sequence; /* to record into */
+    insitu_device *device;     /* to run or submit on */
     insitu_stream stream;
     bool wait;
     insitu_sequence **pending;

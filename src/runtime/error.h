@@ -27,6 +27,16 @@
 
 #define INSITU_OUT_OF_MEMORY() INSITU_FAIL(INSITU_E_MEMORY, "out of host memory")
 
+/* The first of several failures, with its message, kept for later or for another thread. */
+typedef struct insitu_outcome {
+    insitu_status status;
+    char message[INSITU_MESSAGE_SIZE];
+} insitu_outcome;
+
+void insitu_outcome_keep(insitu_outcome *outcome, insitu_status status);
+/* Makes it this thread's last error, and returns its status. */
+insitu_status insitu_outcome_raise(const insitu_outcome *outcome);
+
 bool insitu_log_wanted(insitu_log_level level);
 void insitu_log(insitu_log_level level, const char *format, ...) INSITU_PRINTF(2, 3);
 

@@ -6,6 +6,7 @@
 
 #include <cuda.h>
 #include <cudaTypedefs.h>
+#include <stdbool.h>
 
 /* Each with the version whose prototype we call, so that a newer driver changes nothing. */
 #define INSITU_CUDA_FUNCTIONS(X)                                                                   \
@@ -67,5 +68,10 @@ extern insitu_cuda_driver insitu_cu;
 
 /* Opens libcuda.so.1 and starts it, once. A failure says what is missing and how to get it. */
 insitu_status insitu_cuda_load(void);
+
+/* True in a child of the process that started the driver. No driver call is safe there. */
+bool insitu_cuda_forked(void);
+
+const char *insitu_cuda_error_name(CUresult result);
 
 #endif

@@ -1,0 +1,42 @@
+#include "os/os.h"
+
+#include <dlfcn.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+uint32_t insitu_processor_count(void)
+{
+    cpu_set_t mask[8]; /* room for 8,192 processors */
+    if (sched_getaffinity(0, sizeof mask, mask) == 0)
+        return (uint32_t)CPU_COUNT_S(sizeof mask, mask);
+    long online = sysconf(_SC_NPROCESSORS_ONLN);
+    return online > 0 ? (uint32_t)online : 1;
+}
+
+uint64_t insitu_memory_size(void)
+{
+    long pages = sysconf(_SC_PHYS_PAGES);
+    return pages > 0 ? (uint64_t)pages * (uint64_t)sysconf(_SC_PAGESIZE) : 0;
+}
+
+void *insitu_allocate_aligned(uint64_t size)
+{
+    void *memory = NULL;
+    if (size > PTRDIFF_MAX || posix_memalign(&memory, 64, size ? size : 1) != 0)
+        return NULL;
+    return memory;
+}
+
+void *insitu_library_open(const char *name, const char **reason)
+{
+    void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        *reason = dlerror();
+    return library;
+}
+
+void *insitu_library_symbol(void *library, const char *name)
+{
+    return dlsym(library, name);
+}

@@ -1,0 +1,101 @@
+#include "os/os.h"
+#include "runtime/device.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void free_kernel(insitu_kernel *kernel)
+{
+    free((char *)kernel->params.name);
+    free(kernel);
+}
+
+static insitu_status load(insitu_device *device, const insitu_kernel_params *params, bool built_in,
+                          insitu_kernel **kernel)
+{
+    insitu_kernel *made = calloc(1, sizeof *made);
+    if (!made)
+        return INSITU_OUT_OF_MEMORY();
+    made->references = 1;
+    made->device = device;
+    made->built_in = built_in;
+    made->params = *params;
+    made->params.name = strdup(params->name);
+    insitu_status status =
+        made->params.name ? device->backend->kernel_load(made) : INSITU_OUT_OF_MEMORY();
+    if (status != INSITU_OK) {
+        free_kernel(made);
+        return INSITU_FAIL(status, "kernel %s: %s", params->name, insitu_error_message());
+    }
+    insitu_log(INSITU_LOG_INFO, "%s: loaded kernel %s", device->info.name, params->name);
+    *kernel = made;
+    return INSITU_OK;
+}
+
+static void unload(insitu_kernel *kernel)
+{
+    if (kernel->device->backend->kernel_unload)
+        kernel->device->backend->kernel_unload(kernel);
+    free_kernel(kernel);
+}
+
+insitu_status insitu_kernel_create(insitu_device *device, const insitu_kernel_params *params,
+                                   insitu_kernel **kernel)
+{
+    INSITU_REQUIRE(kernel);
+    *kernel = NULL;
+    INSITU_REQUIRE(device);
+    INSITU_REQUIRE(params);
+    insitu_kernel_params ours;
+    INSITU_TRY(INSITU_READ_STRUCT(insitu_kernel_params, &ours, params));
+    if (!ours.name)
+        return INSITU_FAIL(INSITU_E_ARGUMENT, "the kernel's name is NULL");
+    insitu_lock(INSITU_LOCK_LOAD);
+    insitu_status status = load(device, &ours, false, kernel);
+    insitu_unlock(INSITU_LOCK_LOAD);
+    if (status == INSITU_OK)
+        insitu_device_retain(device);
+    return status;
+}
+
+insitu_kernel *insitu_kernel_retain(insitu_kernel *kernel)
+{
+    if (kernel)
+        kernel->references++;
+    return kernel;
+}
+
+void insitu_kernel_destroy(insitu_kernel *kernel)
+{
+    if (!kernel || --kernel->references != 0)
+        return;
+    insitu_device *device = kernel->device;
+    unload(kernel);
+    insitu_device_release(device);
+}
+
+insitu_status insitu_builtin_kernel(insitu_sequence *sequence, const insitu_kernel_params *params,
+                                    insitu_kernel **kernel)
+{
+    insitu_device *device = insitu_sequence_device(sequence);
+    insitu_status status = INSITU_OK;
+    insitu_lock(INSITU_LOCK_LOAD);
+    insitu_kernel **link = &device->built_ins;
+    while (*link && ((*link)->params.function != params->function ||
+                     strcmp((*link)->params.name, params->name) != 0))
+        link = &(*link)->next_built_in;
+    if (!*link)
+        status = load(device, params, true, link);
+    *kernel = *link;
+    insitu_unlock(INSITU_LOCK_LOAD);
+    return status;
+}
+
+void insitu_kernel_unload_built_ins(insitu_device *device)
+{
+    while (device->built_ins) {
+        insitu_kernel *kernel = device->built_ins;
+        device->built_ins = kernel->next_built_in;
+        unload(kernel);
+    }
+}

@@ -1,0 +1,302 @@
+#include "runtime/output.h"
+
+#include "os/os.h"
+#include "runtime/sequence.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define RESULT_ALIGNMENT 8
+
+static uint64_t result_count(insitu_range results)
+{
+    return results.size / sizeof(insitu_result);
+}
+
+static insitu_status clear_results(insitu_range results)
+{
+    void *zeros = calloc(1, results.size);
+    if (!zeros)
+        return INSITU_OUT_OF_MEMORY();
+    insitu_status status = insitu_buffer_upload(results.buffer, 0, zeros, results.size);
+    free(zeros);
+    return status;
+}
+
+/* Takes the caller's buffer if there is one, and else makes it. */
+static insitu_status provide(insitu_device *device, insitu_memory memory, const char *what,
+                             insitu_range wanted, insitu_range *range)
+{
+    if (wanted.buffer)
+        INSITU_TRY(insitu_range_check_reach(wanted, device, what));
+    *range = wanted;
+    if (insitu_buffer_retain(wanted.buffer))
+        return INSITU_OK;
+    return insitu_buffer_create(device, memory, wanted.size, &range->buffer);
+}
+
+static insitu_status fill_output(insitu_device *device, const insitu_output_params *params,
+                                 insitu_output *output)
+{
+    uint64_t capacity = params->capacity ? params->capacity : insitu_buffer_size(params->data);
+    uint64_t count = params->count;
+    if (count == 0)
+        count = insitu_buffer_size(params->results) / sizeof(insitu_result);
+    else if (count > INSITU_MAX_BATCH)
+        return INSITU_FAIL(INSITU_E_LIMIT, "output: count is %" PRIu64 ", past the limit of %d",
+                           count, INSITU_MAX_BATCH);
+    if (params->memory == INSITU_MEMORY_HOST && device->backend->allocate)
+        return INSITU_FAIL(INSITU_E_ARGUMENT,
+                           "output: %s cannot reach host memory; use its device or pinned memory",
+                           device->info.name);
+    insitu_range results = {params->results, 0, (count ? count : 1) * sizeof(insitu_result)};
+    INSITU_TRY(provide(device, params->memory, "output's results", results, &output->results));
+    if ((uintptr_t)insitu_range_address(output->results, device) % RESULT_ALIGNMENT != 0)
+        return INSITU_FAIL(INSITU_E_ARGUMENT, "output's results: not aligned to %d bytes",
+                           RESULT_ALIGNMENT);
+    if (!params->results)
+        INSITU_TRY(clear_results(output->results));
+    if (params->data && params->data == params->results)
+        return INSITU_FAIL(INSITU_E_ARGUMENT, "output: data and results are the same buffer");
+    return provide(device, params->memory, "output's data",
+                   (insitu_range){params->data, 0, capacity}, &output->data);
+}
+
+static insitu_status hand_over(insitu_output *made, insitu_status status, insitu_output **output)
+{
+    if (status == INSITU_OK)
+        *output = made;
+    else
+        insitu_output_destroy(made);
+    return status;
+}
+
+insitu_status insitu_output_create(insitu_device *device, const insitu_output_params *params,
+                                   insitu_output **output)
+{
+    INSITU_REQUIRE(output);
+    *output = NULL;
+    INSITU_REQUIRE(device);
+    INSITU_REQUIRE(params);
+    insitu_output_params ours;
+    INSITU_TRY(INSITU_READ_STRUCT(insitu_output_params, &ours, params));
+    insitu_output *made = calloc(1, sizeof *made);
+    if (!made)
+        return INSITU_OUT_OF_MEMORY();
+    return hand_over(made, fill_output(device, &ours, made), output);
+}
+
+insitu_status insitu_output_borrow(insitu_device *device, uint64_t capacity, insitu_output **output)
+{
+    *output = NULL;
+    INSITU_REQUIRE(device);
+    insitu_output *made = calloc(1, sizeof *made);
+    if (!made)
+        return INSITU_OUT_OF_MEMORY();
+    made->data.size = capacity;
+    made->results.size = sizeof(insitu_result);
+    /* The result is pinned, which saves a download. */
+    insitu_status status = insitu_buffer_borrow(device, INSITU_MEMORY_PINNED, made->results.size,
+                                                &made->results.buffer);
+    if (status == INSITU_OK)
+        status = insitu_buffer_borrow(device, INSITU_MEMORY_DEVICE, capacity, &made->data.buffer);
+    return hand_over(made, status, output);
+}
+
+void insitu_output_destroy(insitu_output *output)
+{
+    if (!output)
+        return;
+    insitu_buffer_destroy(output->data.buffer);
+    insitu_buffer_destroy(output->results.buffer);
+    free(output);
+}
+
+insitu_buffer *insitu_output_data(const insitu_output *output)
+{
+    return output ? output->data.buffer : NULL;
+}
+
+insitu_buffer *insitu_output_results(const insitu_output *output)
+{
+    return output ? output->results.buffer : NULL;
+}
+
+insitu_status insitu_output_check(const insitu_output *output, const char *operation,
+                                  uint32_t count)
+{
+    if (!output)
+        return INSITU_FAIL(INSITU_E_ARGUMENT, "%s: output is NULL", operation);
+    if (count > result_count(output->results))
+        return INSITU_FAIL(INSITU_E_ARGUMENT,
+                           "%s: the batch has %" PRIu32
+                           " items, but the output's count is %" PRIu64,
+                           operation, count, result_count(output->results));
+    return INSITU_OK;
+}
+
+insitu_status insitu_output_bind(const insitu_output *output, insitu_sequence *sequence,
+                                 uint32_t count, insitu_sink *sink)
+{
+    insitu_body *body = sequence->open_body;
+    INSITU_TRY(insitu_range_check_reach(output->data, sequence->device, "output's data"));
+    INSITU_TRY(insitu_range_check_reach(output->results, sequence->device, "output's results"));
+    if (!INSITU_RESERVE(body->watches, 1))
+        return INSITU_OUT_OF_MEMORY();
+    insitu_buffer *alarm;
+    INSITU_TRY(
+        insitu_buffer_borrow(sequence->device, INSITU_MEMORY_PINNED, sizeof(uint32_t), &alarm));
+    *(uint32_t *)alarm->block.host = 0;
+    *sink = (insitu_sink){
+        .data = {output->data, INSITU_WRITE},
+        .results = {{output->results.buffer, 0, count * sizeof(insitu_result)}, INSITU_WRITE},
+        .alarm = {{alarm, 0, sizeof(uint32_t)}, INSITU_WRITE},
+    };
+    size_t first = body->uses.count;
+    insitu_status status =
+        insitu_body_add_uses(body, (insitu_binding[]){sink->results, sink->alarm}, 2);
+    insitu_buffer_destroy(alarm);
+    INSITU_TRY(status);
+    body->uses.items[first].alignment = RESULT_ALIGNMENT;
+    body->watches.items[body->watches.count++] =
+        (insitu_watch){first, first + 1, output->data.size};
+    return INSITU_OK;
+}
+
+static insitu_status item_failure(size_t item, const insitu_result *result)
+{
+    if (result->status == INSITU_E_CAPACITY)
+        return INSITU_FAIL(INSITU_E_CAPACITY,
+                           "item %zu does not fit the output: it needs %" PRIu64
+                           " bytes from offset %" PRIu64,
+                           item, result->needed, result->offset);
+    return INSITU_FAIL((insitu_status)result->status,
+                       "item %zu failed with %s (detail %" PRIu32 ")", item,
+                       insitu_status_name((insitu_status)result->status), result->detail);
+}
+
+static insitu_status first_failure(const insitu_result *results, size_t count, uint64_t capacity)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (results[i].status == INSITU_OK)
+            continue;
+        insitu_status status = item_failure(i, &results[i]);
+        if (status != INSITU_E_CAPACITY)
+            return status;
+        return INSITU_FAIL(status, "%s; the capacity is %" PRIu64 ", and the batch needs %" PRIu64,
+                           insitu_error_message(), capacity,
+                           results[count - 1].offset + results[count - 1].needed);
+    }
+    /* A later operation of the run wrote the same output. */
+    return INSITU_FAIL(INSITU_E_DATA, "an item failed, and its result was then overwritten");
+}
+
+insitu_status insitu_watch_check(const insitu_watch *watch, const insitu_body *body)
+{
+    uint32_t *alarm = body->uses.items[watch->alarm_use].binding.range.buffer->block.host;
+    if (*alarm == 0)
+        return INSITU_OK;
+    *alarm = 0;
+    insitu_range range = body->uses.items[watch->results_use].binding.range;
+    insitu_result *results = malloc(range.size);
+    if (!results)
+        return INSITU_OUT_OF_MEMORY();
+    insitu_status status = insitu_buffer_download(range.buffer, 0, results, range.size);
+    if (status == INSITU_OK)
+        status = first_failure(results, result_count(range), watch->capacity);
+    free(results);
+    return status;
+}
+
+insitu_status insitu_output_get_results(const insitu_output *output, size_t first, size_t count,
+                                        insitu_result *results)
+{
+    INSITU_REQUIRE(output);
+    uint64_t held = result_count(output->results);
+    if (first > held || count > held - first)
+        return INSITU_FAIL(INSITU_E_ARGUMENT,
+                           "%zu items from item %zu pass the output's count of %" PRIu64, count,
+                           first, held);
+    return insitu_buffer_download(output->results.buffer, first * sizeof *results, results,
+                                  count * sizeof *results);
+}
+
+/* Fetches the result, and fails unless the item is whole. */
+static insitu_status find_item(const insitu_output *output, size_t item, insitu_result *result)
+{
+    *result = (insitu_result){0};
+    INSITU_TRY(insitu_output_get_results(output, item, 1, result));
+    if (result->status != INSITU_OK)
+        return item_failure(item, result);
+    if (result->length == 0)
+        return INSITU_FAIL(INSITU_E_STATE, "no run has written item %zu of the output", item);
+    return insitu_range_check((insitu_range){output->data.buffer, result->offset, result->length},
+                              "the item's result");
+}
+
+insitu_status insitu_output_read(const insitu_output *output, size_t item, void *data,
+                                 size_t capacity, size_t *length)
+{
+    INSITU_REQUIRE(length);
+    insitu_result result;
+    insitu_status status = find_item(output, item, &result);
+    *length = result.needed;
+    INSITU_TRY(status);
+    if (result.length > capacity)
+        return INSITU_FAIL(INSITU_E_CAPACITY,
+                           "item %zu needs %" PRIu64 " bytes, but capacity is %zu", item,
+                           result.length, capacity);
+    return insitu_buffer_download(output->data.buffer, result.offset, data, result.length);
+}
+
+/* Finds the item in host memory. If that takes a download, `*copy` is to be freed afterwards. */
+static insitu_status fetch(const insitu_output *output, size_t item, const char **bytes,
+                           size_t *size, void **copy)
+{
+    insitu_result result;
+    INSITU_TRY(find_item(output, item, &result));
+    *size = result.length;
+    const char *host = insitu_buffer_host_pointer(output->data.buffer);
+    if (host) {
+        *bytes = host + result.offset;
+        return INSITU_OK;
+    }
+    *bytes = *copy = malloc(result.length);
+    if (!*copy)
+        return INSITU_OUT_OF_MEMORY();
+    return insitu_buffer_download(output->data.buffer, result.offset, *copy, result.length);
+}
+
+insitu_status insitu_output_write(const insitu_output *output, size_t item, insitu_write_fn write,
+                                  void *user)
+{
+    INSITU_REQUIRE(write);
+    const char *bytes = NULL;
+    size_t size = 0;
+    void *copy = NULL;
+    insitu_status status = fetch(output, item, &bytes, &size, &copy);
+    for (size_t done = 0; status == INSITU_OK && done < size;) {
+        int64_t taken = write(user, bytes + done, size - done);
+        if (taken > 0 && (uint64_t)taken <= size - done)
+            done += (size_t)taken;
+        else
+            status = INSITU_FAIL(INSITU_E_IO,
+                                 "the write callback returned %" PRId64 " after %zu of %zu bytes",
+                                 taken, done, size);
+    }
+    free(copy);
+    return status;
+}
+
+insitu_status insitu_output_save(const insitu_output *output, size_t item, const char *path)
+{
+    INSITU_REQUIRE(path);
+    const char *bytes = NULL;
+    size_t size = 0;
+    void *copy = NULL;
+    insitu_status status = fetch(output, item, &bytes, &size, &copy);
+    if (status == INSITU_OK)
+        status = insitu_file_replace(path, bytes, size);
+    free(copy);
+    return status;
+}

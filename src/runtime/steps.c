@@ -1,0 +1,208 @@
+/* The three things that every operation is made of: launches, copies and fills. */
+#include "runtime/call.h"
+#include "runtime/sequence.h"
+
+#include <string.h>
+
+static insitu_status add_step(insitu_body *body, const insitu_recorded_step *recorded)
+{
+    if (!INSITU_RESERVE(body->steps, 1))
+        return INSITU_OUT_OF_MEMORY();
+    insitu_kernel_retain(recorded->step.kernel);
+    body->steps.items[body->steps.count++] = *recorded;
+    return INSITU_OK;
+}
+
+static insitu_status check_bindings(const insitu_sequence *sequence, const char *what,
+                                    const insitu_binding *bindings, uint32_t count)
+{
+    if (count != 0 && !bindings)
+        return INSITU_FAIL(INSITU_E_ARGUMENT, "%ss is NULL", what);
+    for (uint32_t i = 0; i < count; i++) {
+        if (!bindings[i].range.buffer)
+            continue;
+        if (bindings[i].access == 0 || bindings[i].access > (INSITU_READ | INSITU_WRITE))
+            return INSITU_FAIL(INSITU_E_ARGUMENT,
+                               "%s %" PRIu32 ": access is %" PRIu64
+                               ", expected INSITU_READ, INSITU_WRITE or both",
+                               what, i, bindings[i].access);
+        if (insitu_range_check_reach(bindings[i].range, sequence->device, "range") != INSITU_OK)
+            return INSITU_FAIL(INSITU_E_ARGUMENT, "%s %" PRIu32 ": %s", what, i,
+                               insitu_error_message());
+    }
+    return INSITU_OK;
+}
+
+static insitu_status check_count(const char *field, uint32_t value, uint32_t most)
+{
+    if (value > most)
+        return INSITU_FAIL(INSITU_E_LIMIT, "%s is %" PRIu32 ", past the limit of %" PRIu32, field,
+                           value, most);
+    return INSITU_OK;
+}
+
+static insitu_status check_launch(const insitu_sequence *sequence, const insitu_launch *launch)
+{
+    const insitu_device_info *owner = &launch->kernel->device->info;
+    if (strcmp(owner->name, sequence->device->info.name) != 0)
+        return INSITU_FAIL(INSITU_E_ARGUMENT, "the kernel is for device %s, the sequence for %s",
+                           owner->name, sequence->device->info.name);
+    INSITU_TRY(check_count("group_count", launch->group_count, INT32_MAX));
+    INSITU_TRY(check_count("binding_count", launch->binding_count, INSITU_MAX_BINDINGS));
+    INSITU_TRY(check_count("constant_bytes", launch->constant_bytes, INSITU_MAX_CONSTANT_BYTES));
+    if (launch->constant_bytes != 0 && !launch->constants)
+        return INSITU_FAIL(INSITU_E_ARGUMENT, "constants is NULL");
+    INSITU_TRY(check_bindings(sequence, "binding", launch->bindings, launch->binding_count));
+    return check_bindings(sequence, "slot", launch->slots, launch->slot_count);
+}
+
+static insitu_status add_launch(void *context, insitu_sequence *sequence)
+{
+    const insitu_launch *launch = context;
+    insitu_body *body = sequence->open_body;
+    insitu_status status = check_launch(sequence, launch);
+    if (status != INSITU_OK)
+        return INSITU_FAIL(status, "launch of %s: %s", launch->kernel->params.name,
+                           insitu_error_message());
+    if (launch->group_count == 0)
+        return INSITU_OK;
+    insitu_recorded_step recorded = {
+        .step = {.kind = INSITU_STEP_LAUNCH,
+                 .size = launch->group_count,
+                 .kernel = launch->kernel,
+                 .args.group_count = launch->group_count},
+        .first_use = body->uses.count,
+        .binding_count = launch->binding_count,
+        .slot_count = launch->slot_count,
+        .slot_table = body->memories.count,
+    };
+    if (launch->constant_bytes != 0)
+        memcpy(recorded.step.args.constants, launch->constants, launch->constant_bytes);
+    INSITU_TRY(insitu_body_add_uses(body, launch->bindings, launch->binding_count));
+    INSITU_TRY(insitu_body_add_uses(body, launch->slots, launch->slot_count));
+    if (launch->slot_count > INSITU_INLINE_SLOTS)
+        INSITU_TRY(insitu_body_add_table(body, sequence->device, NULL,
+                                         launch->slot_count * sizeof(void *)));
+    return add_step(body, &recorded);
+}
+
+insitu_status insitu_record_launch(insitu_sequence *sequence, const insitu_launch *launch)
+{
+    INSITU_REQUIRE(launch);
+    insitu_launch ours;
+    INSITU_TRY(INSITU_READ_STRUCT(insitu_launch, &ours, launch));
+    if (!ours.kernel)
+        return INSITU_FAIL(INSITU_E_ARGUMENT, "launch: kernel is NULL");
+    return insitu_record_built_in(sequence, ours.kernel->params.name, add_launch, &ours);
+}
+
+insitu_status insitu_sequence_add_copy(insitu_sequence *sequence, insitu_range to,
+                                       insitu_range from)
+{
+    const insitu_device *device = sequence->device;
+    insitu_place to_place = insitu_buffer_place(to.buffer, device);
+    insitu_place from_place = insitu_buffer_place(from.buffer, device);
+    if (to_place == INSITU_PLACE_ELSEWHERE)
+        return insitu_range_check_reach(to, device, "copy's destination");
+    if (from_place == INSITU_PLACE_ELSEWHERE)
+        return insitu_range_check_reach(from, device, "copy's source");
+    if (from.size == 0)
+        return INSITU_OK;
+
+    bool to_own = to_place == INSITU_PLACE_OWN;
+    bool from_own = from_place == INSITU_PLACE_OWN;
+    insitu_step step = {
+        .kind = to_own == from_own ? INSITU_STEP_COPY
+                : to_own           ? INSITU_STEP_UPLOAD
+                                   : INSITU_STEP_DOWNLOAD,
+        .size = from.size,
+        .needs_host = to_place == INSITU_PLACE_HOST || from_place == INSITU_PLACE_HOST ||
+                      (!to_own && !from_own),
+    };
+    insitu_body *body = sequence->open_body;
+    insitu_recorded_step recorded = {.step = step, .first_use = body->uses.count};
+    to.size = from.size;
+    const insitu_binding ends[] = {{to, INSITU_WRITE}, {from, INSITU_READ}};
+    INSITU_TRY(insitu_body_add_uses(body, ends, 2));
+    return add_step(body, &recorded);
+}
+
+static insitu_status add_copy(void *context, insitu_sequence *sequence)
+{
+    const insitu_range *ends = context;
+    return insitu_sequence_add_copy(sequence, ends[0], ends[1]);
+}
+
+static insitu_status copy(insitu_target target, insitu_range to, insitu_range from)
+{
+    INSITU_TRY(insitu_range_check_copy(to, from));
+    insitu_call call;
+    insitu_call_begin(&call, "copy", target);
+    insitu_call_add_range(&call, to);
+    insitu_call_add_range(&call, from);
+    return insitu_call_finish(&call, add_copy, (insitu_range[]){to, from});
+}
+
+insitu_status insitu_record_copy(insitu_sequence *sequence, insitu_range to, insitu_range from)
+{
+    return copy(insitu_target_record(sequence), to, from);
+}
+
+insitu_status insitu_run_copy(insitu_device *device, insitu_range to, insitu_range from,
+                              insitu_stream stream)
+{
+    return copy(insitu_target_run(device, stream), to, from);
+}
+
+insitu_status insitu_submit_copy(insitu_device *device, insitu_range to, insitu_range from,
+                                 insitu_stream stream, insitu_sequence **pending)
+{
+    return copy(insitu_target_submit(device, stream, pending), to, from);
+}
+
+typedef struct fill_request {
+    insitu_range range;
+    uint8_t value;
+} fill_request;
+
+static insitu_status add_fill(void *context, insitu_sequence *sequence)
+{
+    const fill_request *request = context;
+    INSITU_TRY(insitu_range_check_reach(request->range, sequence->device, "fill"));
+    if (request->range.size == 0)
+        return INSITU_OK;
+    insitu_body *body = sequence->open_body;
+    insitu_recorded_step recorded = {
+        .step = {.kind = INSITU_STEP_FILL, .size = request->range.size, .value = request->value},
+        .first_use = body->uses.count,
+    };
+    INSITU_TRY(insitu_body_add_uses(body, &(insitu_binding){request->range, INSITU_WRITE}, 1));
+    return add_step(body, &recorded);
+}
+
+static insitu_status fill(insitu_target target, insitu_range range, uint8_t value)
+{
+    INSITU_TRY(insitu_range_check(range, "fill"));
+    insitu_call call;
+    insitu_call_begin(&call, "fill", target);
+    insitu_call_add_range(&call, range);
+    insitu_call_add_key(&call, &value, sizeof value);
+    return insitu_call_finish(&call, add_fill, &(fill_request){range, value});
+}
+
+insitu_status insitu_record_fill(insitu_sequence *sequence, insitu_range range, uint8_t value)
+{
+    return fill(insitu_target_record(sequence), range, value);
+}
+
+insitu_status insitu_run_fill(insitu_device *device, insitu_range range, uint8_t value,
+                              insitu_stream stream)
+{
+    return fill(insitu_target_run(device, stream), range, value);
+}
+
+insitu_status insitu_submit_fill(insitu_device *device, insitu_range range, uint8_t value,
+                                 insitu_stream stream, insitu_sequence **pending)
+{
+    return fill(insitu_target_submit(device, stream, pending), range, value);
+}
