@@ -3,6 +3,8 @@
 #include "os/os.h"
 #include "runtime/sequence.h"
 
+#include <insitu/view.h>
+
 #include <stdlib.h>
 #include <string.h>
 
