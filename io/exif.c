@@ -1,0 +1,52 @@
+#include "io/exif.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+enum {
+    HEADER_SIZE = 8,
+    ENTRY_SIZE = 12,
+    TAG_ORIENTATION = 0x112,
+    TYPE_SHORT = 3,
+    TYPE_LONG = 4,
+};
+
+static uint32_t number(const uint8_t *bytes, size_t size, bool big_endian)
+{
+    uint32_t value = 0;
+    for (size_t i = 0; i < size; i++)
+        value = value << 8 | bytes[big_endian ? i : size - 1 - i];
+    return value;
+}
+
+uint32_t io_exif_orientation(const uint8_t *exif, size_t size)
+{
+    if (size < HEADER_SIZE || (memcmp(exif, "MM", 2) != 0 && memcmp(exif, "II", 2) != 0))
+        return 1;
+    bool big_endian = exif[0] == 'M';
+    size_t at = number(exif + 4, 4, big_endian);
+    if (at > size - 2)
+        return 1;
+    uint32_t entries = number(exif + at, 2, big_endian);
+    for (at += 2; entries > 0 && size - at >= ENTRY_SIZE; entries--, at += ENTRY_SIZE) {
+        const uint8_t *entry = exif + at;
+        uint32_t type = number(entry + 2, 2, big_endian);
+        if (number(entry, 2, big_endian) == TAG_ORIENTATION &&
+            (type == TYPE_SHORT || type == TYPE_LONG)) {
+            uint32_t value = number(entry + 8, type == TYPE_SHORT ? 2 : 4, big_endian);
+            return value >= 1 && value <= 8 ? value : 1;
+        }
+    }
+    return 1;
+}
+
+void io_exif_from_orientation(uint32_t orientation, uint8_t exif[IO_SMALLEST_EXIF_SIZE])
+{
+    static const char block[IO_SMALLEST_EXIF_SIZE + 1] = "MM\0*\0\0\0\x08"      /* header */
+                                                         "\0\1"                 /* one entry */
+                                                         "\x01\x12\0\3\0\0\0\1" /* one short */
+                                                         "\0\0\0\0"             /* its value */
+                                                         "\0\0\0";              /* no more */
+    memcpy(exif, block, IO_SMALLEST_EXIF_SIZE);
+    exif[19] = (uint8_t)orientation;
+}
