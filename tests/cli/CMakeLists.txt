@@ -1,0 +1,25 @@
+# Debian's Python packages are installed for Debian's Python, which may not be first on the PATH.
+find_program(INSITU_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
+
+add_executable(read_image read_image.c)
+target_link_libraries(read_image PRIVATE insitu_io insitu_static)
+
+# Runs test_`topic`.py. The rest are NAME=VALUE for its environment.
+function(insitu_add_command_test name topic)
+  set(command ${INSITU_TEST_PYTHON} -B -m pytest -q -p no:cacheprovider
+              --basetemp=${CMAKE_CURRENT_BINARY_DIR}/${name}.tmp
+              ${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py)
+  insitu_add_test(${name} "${command}" INSITU_TEST_COMMAND=$<TARGET_FILE:insitu_command>
+                  INSITU_TEST_READER=$<TARGET_FILE:read_image>
+                  INSITU_TEST_SANITIZE=${INSITU_SANITIZE} ${ARGN})
+endfunction()
+
+foreach(topic usage readers damage job)
+  insitu_add_command_test(cli.${topic} ${topic} INSITU_TEST_DEVICE=cpu)
+endforeach()
+insitu_add_command_test(cli.jpeg.cpu jpeg INSITU_TEST_DEVICE=cpu)
+insitu_add_command_test(cli.jpeg.cuda jpeg INSITU_TEST_DEVICE=cuda)
+if(TARGET cuda_sim)
+  insitu_add_command_test(cli.jpeg.cuda-sim jpeg INSITU_TEST_DEVICE=cuda INSITU_TEST_SLOW=1
+                          LD_LIBRARY_PATH=$<TARGET_FILE_DIR:cuda_sim>)
+endif()

@@ -1,0 +1,101 @@
+#include "cli/batch.h"
+
+#include <stdlib.h>
+
+void residency_add(residency *total, const insitu_sequence *sequence)
+{
+    uint64_t scratch = 0;
+    for (size_t i = 0; i < insitu_sequence_operation_count(sequence); i++) {
+        insitu_operation_report report = {.struct_size = sizeof report};
+        if (insitu_sequence_report(sequence, i, &report) != INSITU_OK)
+            continue;
+        total->launches += report.launch_count;
+        total->uploaded_bytes += report.uploaded_bytes;
+        total->downloaded_bytes += report.downloaded_bytes;
+        scratch += report.scratch_bytes;
+    }
+    total->submissions++;
+    if (scratch > total->scratch_bytes)
+        total->scratch_bytes = scratch;
+}
+
+static insitu_status make_buffer(insitu_device *device, const io_blob *samples, bool resident,
+                                 insitu_buffer **buffer)
+{
+    if (!resident)
+        return insitu_buffer_wrap(device,
+                                  INSITU_WRAP(.memory = INSITU_MEMORY_HOST,
+                                              .pointer = samples->data, .size = samples->size),
+                                  buffer);
+    insitu_status status =
+        insitu_buffer_create(device, INSITU_MEMORY_DEVICE, samples->size, buffer);
+    return status ? status : insitu_buffer_upload(*buffer, 0, samples->data, samples->size);
+}
+
+static insitu_status attempt(job *work, insitu_sequence *sequence, const insitu_view *views,
+                             const insitu_metadata *metadata, size_t count, uint64_t capacity,
+                             insitu_output **output)
+{
+    insitu_status status = insitu_output_create(
+        work->device, INSITU_OUTPUT(.capacity = capacity, .count = count), output);
+    if (status == INSITU_OK)
+        status = work->command->record(sequence, views, metadata, count, *output);
+    if (status != INSITU_OK)
+        return status;
+    status = insitu_sequence_run(sequence, INSITU_OWN_STREAM);
+    if (status == INSITU_OK || status == INSITU_E_CAPACITY)
+        residency_add(&work->residency, sequence);
+    return status;
+}
+
+static insitu_status run_views(job *work, insitu_sequence *sequence, const insitu_view *views,
+                               const insitu_metadata *metadata, size_t count, uint64_t capacity,
+                               insitu_output **output)
+{
+    insitu_status status = attempt(work, sequence, views, metadata, count, capacity, output);
+    if (status != INSITU_E_CAPACITY)
+        return status;
+    insitu_result last;
+    status = insitu_output_get_results(*output, count - 1, 1, &last);
+    if (status == INSITU_OK)
+        status = insitu_sequence_clear(sequence);
+    if (status != INSITU_OK)
+        return status;
+    insitu_output_destroy(*output);
+    return attempt(work, sequence, views, metadata, count, last.offset + last.needed, output);
+}
+
+insitu_status batch_run(job *work, insitu_sequence *sequence, payload *const *payloads,
+                        size_t count, bool resident, insitu_output **output)
+{
+    *output = NULL;
+    insitu_view *views = calloc(count, sizeof *views);
+    insitu_metadata *metadata = calloc(count, sizeof *metadata);
+    if (!views || !metadata) {
+        free(views);
+        free(metadata);
+        return insitu_fail(INSITU_E_MEMORY, "out of memory");
+    }
+    insitu_status status = INSITU_OK;
+    uint64_t capacity = 0;
+    for (size_t i = 0; i < count && status == INSITU_OK; i++) {
+        const payload *item = payloads[i];
+        views[i] = item->view;
+        metadata[i] = *INSITU_METADATA(.icc = item->icc.data, .icc_size = item->icc.size,
+                                       .exif = item->exif.data, .exif_size = item->exif.size);
+        capacity += item->output_estimate;
+        status = make_buffer(work->device, &item->samples, resident, &views[i].buffer);
+    }
+    if (status == INSITU_OK)
+        status = run_views(work, sequence, views, metadata, count, capacity, output);
+
+    for (size_t i = 0; i < count; i++)
+        insitu_buffer_destroy(views[i].buffer);
+    free(views);
+    free(metadata);
+    if (status != INSITU_OK) {
+        insitu_output_destroy(*output);
+        *output = NULL;
+    }
+    return status;
+}

@@ -1,0 +1,17 @@
+/* Payloads as one submission. */
+#ifndef INSITU_CLI_BATCH_H
+#define INSITU_CLI_BATCH_H
+
+#include "cli/job.h"
+
+/* Records the payloads in `sequence`, which is empty, and runs it. The output's capacity comes from
+ * their estimates; if that is too little, the batch runs again with what it needs. With `resident`
+ * the samples are first copied to the device, so that a replay uploads nothing. Otherwise the
+ * payloads must outlive the recording. */
+insitu_status batch_run(job *work, insitu_sequence *sequence, payload *const *payloads,
+                        size_t count, bool resident, insitu_output **output);
+
+/* Adds one run of `sequence`. */
+void residency_add(residency *total, const insitu_sequence *sequence);
+
+#endif

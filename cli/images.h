@@ -1,0 +1,22 @@
+/* Images as a command's input. */
+#ifndef INSITU_CLI_IMAGES_H
+#define INSITU_CLI_IMAGES_H
+
+#include "cli/command.h"
+
+extern const medium image_medium;
+
+/* Opens a part that the medium found, under the user's pixel limit. */
+bool image_open(const io_source *source, const part *which, io_image **image, io_message *error);
+
+/* Allocates the payload's samples. */
+bool image_allocate(payload *loaded, size_t size, io_message *error);
+
+/* Reads the stored samples, and gives them a view with every channel. */
+bool image_read_stored(io_image *image, payload *loaded, io_message *error);
+
+/* Changes a view whose strides are all set, so that an image of this EXIF orientation is upright.
+ */
+void image_turn_upright(insitu_view *view, uint32_t orientation);
+
+#endif

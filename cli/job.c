@@ -1,0 +1,135 @@
+#include "cli/job.h"
+
+#include "cli/console.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* What it takes to load a driver and make a context, and to tear them down at exit. */
+#define GPU_START_UP_SECONDS 0.5
+
+int out_of_memory(void)
+{
+    console_say("out of memory");
+    return EXIT_FAILED;
+}
+
+size_t job_thread_count(const job *work)
+{
+    if (work->settings.threads)
+        return (size_t)work->settings.threads;
+    cpu_set_t allowed;
+    long count = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                     ? CPU_COUNT(&allowed)
+                     : sysconf(_SC_NPROCESSORS_ONLN);
+    return count > 1 ? (size_t)count : 1;
+}
+
+size_t job_count_tasks(const job *work, task_state state)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < work->task_count; i++)
+        count += work->tasks[i].state == state;
+    return count;
+}
+
+static bool repays_gpu(const job *work)
+{
+    double samples = 0;
+    for (size_t i = 0; i < work->task_count; i++)
+        if (work->tasks[i].state == TASK_PENDING)
+            samples += (double)work->tasks[i].part.samples;
+    double rate = work->command->cpu_samples_per_second * (double)job_thread_count(work);
+    return samples / rate > GPU_START_UP_SECONDS;
+}
+
+const char *job_choose_device(const job *work)
+{
+    if (strcmp(work->settings.device, "auto") != 0 || repays_gpu(work))
+        return work->settings.device;
+    if (work->settings.verbose)
+        console_say("auto: the job is too small to repay starting a GPU");
+    return "cpu";
+}
+
+int job_open_device(job *work, const char *name)
+{
+    double start = now_seconds();
+    work->device_info.struct_size = sizeof work->device_info;
+    insitu_status status = insitu_device_open_with(
+        name, INSITU_DEVICE(.threads = (uint32_t)work->settings.threads), &work->device);
+    if (status == INSITU_OK)
+        status = insitu_device_describe(work->device, &work->device_info);
+    work->seconds.start_device = now_seconds() - start;
+    if (status == INSITU_OK)
+        return EXIT_DONE;
+    console_say("%s", insitu_error_message());
+    return status == INSITU_E_ARGUMENT ? EXIT_USAGE : EXIT_FAILED;
+}
+
+static void tell(task *item, const char *kind, const char *text)
+{
+    const char *path = strcmp(item->input->path, "-") == 0 ? "standard input" : item->input->path;
+    if (item->page)
+        console_say("%s, page %zu: %s%s", path, item->page, kind, text);
+    else
+        console_say("%s: %s%s", path, kind, text);
+    free(item->message);
+    item->message = strdup(text);
+}
+
+void task_fail(task *item, const char *why)
+{
+    item->state = TASK_FAILED;
+    tell(item, "", why);
+}
+
+bool task_load(const job *work, task *item, payload *loaded)
+{
+    *loaded = (payload){0};
+    io_message error;
+    io_source *held = item->input->held, *opened = NULL;
+    bool done = (held || (io_source_open(item->input->path, &opened, &error) &&
+                          io_source_settle(opened, &error))) &&
+                work->command->load(held ? held : opened, &item->part, loaded, &error);
+    io_source_close(opened);
+    if (!done) {
+        task_fail(item, error.text);
+        return false;
+    }
+    if (loaded->warning.text[0])
+        tell(item, "warning: ", loaded->warning.text);
+    item->width = (uint64_t)loaded->view.width;
+    item->height = (uint64_t)loaded->view.height;
+    item->channels = (uint64_t)loaded->view.channels;
+    return true;
+}
+
+void payload_release(payload *loaded)
+{
+    free(loaded->samples.data);
+    free(loaded->icc.data);
+    free(loaded->exif.data);
+    loaded->samples = loaded->icc = loaded->exif = (io_blob){0};
+}
+
+void job_free(job *work)
+{
+    for (size_t i = 0; i < work->task_count; i++) {
+        free(work->tasks[i].output);
+        free(work->tasks[i].message);
+    }
+    for (size_t i = 0; i < work->input_count; i++) {
+        input *file = &work->inputs[i];
+        free(file->path);
+        free(file->name);
+        free(file->parts);
+        free(file->message);
+        io_source_close(file->held);
+    }
+    free(work->tasks);
+    free(work->inputs);
+    insitu_device_close(work->device);
+}
