@@ -1,0 +1,73 @@
+#!/bin/sh
+# Installs the Debian packages of the named groups that are missing.
+# Usage: tools/packages.sh build|test|lint...
+set -eu
+
+wanted=
+for group; do
+    case $group in
+    build)
+        wanted="$wanted gcc libc6-dev cmake ninja-build libpng-dev libjpeg-dev libtiff-dev"
+        # nvcc needs a C++ compiler.
+        wanted="$wanted g++"
+        ;;
+    test)
+        wanted="$wanted pkg-config libcmocka-dev libturbojpeg0-dev libjpeg-turbo-progs libsimde-dev
+            glslang-tools qemu-user python3-pytest python3-numpy python3-pil python3-png
+            python3-tifffile"
+        if [ "$(uname -m)" != aarch64 ]; then
+            wanted="$wanted gcc-aarch64-linux-gnu libc6-dev-arm64-cross"
+        fi
+        ;;
+    lint)
+        wanted="$wanted clang clang-format clang-tidy shellcheck python3-venv"
+        ;;
+    *)
+        echo "packages.sh: unknown group '$group'; expected build, test or lint" >&2
+        exit 2
+        ;;
+    esac
+done
+
+if [ -n "${INSITU_NO_INSTALL:-}" ]; then
+    exit 0
+fi
+
+# Prints why nothing can be installed and what is needed, and fails.
+give_up() {
+    reason=$1
+    shift
+    printf '%s\n  %s\n%s\n' "$reason" "$*" \
+        "Install them yourself, then run again with INSITU_NO_INSTALL=1 in the environment." >&2
+    exit 1
+}
+
+# Package names hold no spaces, so the lists are split on purpose.
+# shellcheck disable=SC2086
+set -- $wanted
+if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
+    give_up "This system has no apt. insitu needs its equivalents of these Debian packages:" "$@"
+fi
+
+missing=
+for package; do
+    if ! dpkg-query -W -f '${Status}\n' "$package" 2>/dev/null | grep -q 'ok installed'; then
+        missing="$missing $package"
+    fi
+done
+if [ -z "$missing" ]; then
+    exit 0
+fi
+
+# shellcheck disable=SC2086
+set -- $missing
+as_root='env'
+if [ "$(id -u)" != 0 ]; then
+    command -v sudo >/dev/null ||
+        give_up "You are not root and there is no sudo. These packages are missing:" "$@"
+    as_root=sudo
+fi
+echo "Installing: $*"
+# One broken source should not stop an install that does not need it.
+$as_root apt-get update -qq || echo "apt-get update failed; trying with the lists there are" >&2
+$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@"
