@@ -67,11 +67,11 @@ static scale full_scale(const io_image_info *info)
                                    : (scale){info->type, -half, half - 1};
 }
 
-static bool tabulate(scale *map)
+static bool tabulate(scale *map, size_t sample_size)
 {
-    if (insitu_type_size(map->type) > 2)
+    if (sample_size > 2)
         return true;
-    uint32_t count = insitu_type_size(map->type) == 1 ? 256 : 65536;
+    uint32_t count = sample_size == 1 ? 256 : 65536;
     map->table = malloc(count);
     for (uint32_t bits = 0; map->table && bits < count; bits++)
         map->table[bits] = level_of(map, bits);
@@ -166,7 +166,8 @@ static bool read_converted(io_image *image, const display_settings *settings, pa
     if (work.colors == 1)
         work.background[0] = (uint8_t)((299 * rgb[0] + 587 * rgb[1] + 114 * rgb[2] + 500) / 1000);
 
-    bool read = tabulate(&work.color) && (!work.blend || tabulate(&work.alpha))
+    bool read = tabulate(&work.color, work.sample_size) &&
+                        (!work.blend || tabulate(&work.alpha, work.sample_size))
                     ? convert_bands(image, &work, loaded, error)
                     : io_fail_memory(error);
     free(work.color.table);

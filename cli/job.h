@@ -51,6 +51,7 @@ typedef struct task {
     size_t page; /* from 1; zero for an input that has just one part */
     part part;
     char *output;
+    bool output_existed; /* before the job began */
     task_state state;
     char *message; /* an error, or a warning if the task is done */
     uint64_t width;

@@ -59,6 +59,7 @@ static claim claim_output(task *item)
     bool standard_output = strcmp(item->output, "-") == 0;
     bool exists =
         (standard_output ? fstat(STDOUT_FILENO, &status) : stat(item->output, &status)) == 0;
+    item->output_existed = exists;
     if (!exists || !S_ISREG(status.st_mode))
         return (claim){.name = item->output, .reader = item->input, .writer = item};
     return (claim){status.st_dev, status.st_ino, "", item->input, item};

@@ -1,6 +1,7 @@
 #include "cli/console.h"
 #include "cli/job.h"
 
+#include <inttypes.h>
 #include <unistd.h>
 
 static const char *const state_names[TASK_STATES] = {[TASK_PENDING] = "not_started",
@@ -115,6 +116,6 @@ void job_print_summary(const job *work)
         if (job_count_tasks(work, state) > 0)
             io_message_set(&line, "%s, %zu %s", line.text, job_count_tasks(work, state),
                            state_names[state]);
-    console_say("%s; %.1f MB in %.2f s on %s", line.text, (double)add_up(work).output_bytes / 1e6,
+    console_say("%s; %" PRIu64 " bytes in %.2f s on %s", line.text, add_up(work).output_bytes,
                 work->seconds.total, work->device_info.name);
 }

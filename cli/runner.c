@@ -6,6 +6,7 @@
 #include "io/sink.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #define BATCH_ITEMS 256
@@ -245,9 +246,11 @@ static void save(const job *work, const flight *encoded)
 {
     task *item = encoded->task;
     delivery to = {0};
+    /* Two new names may prove to be one file: on a disk that ignores case, for instance. */
+    bool may_replace = item->output_existed || !work->to_folder;
     bool saved =
         (!work->to_folder || io_make_parents(item->output, &to.error)) &&
-        io_sink_open(item->output, &to.sink, &to.error) &&
+        io_sink_open(item->output, may_replace, &to.sink, &to.error) &&
         insitu_output_write(encoded->shared->output, encoded->item, deliver, &to) == INSITU_OK &&
         io_sink_commit(to.sink, &to.error);
     io_sink_close(to.sink);
@@ -256,7 +259,7 @@ static void save(const job *work, const flight *encoded)
         item->output_size = to.size;
         return;
     }
-    bool standard_output = item->output[0] == '-' && item->output[1] == '\0';
+    bool standard_output = strcmp(item->output, "-") == 0;
     io_message_set(&to.error, "cannot write %.400s: %s",
                    standard_output ? "standard output" : item->output,
                    to.error.text[0] ? to.error.text : insitu_error_message());

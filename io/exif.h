@@ -5,6 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* What comes before the block in a JPEG, and in some PNGs. Its size is six bytes. */
+#define IO_EXIF_PREFIX "Exif\0"
+
 #define IO_SMALLEST_EXIF_SIZE 26
 
 /* 1..8. A block that is damaged or has no orientation gives 1, which is upright. */

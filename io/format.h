@@ -39,7 +39,7 @@ bool io_image_require_bytes(const io_image *image, uint64_t least_size, io_messa
 /* Sets `type`, `depth` and `maxval` for unsigned samples. */
 void io_image_set_unsigned(io_image_info *info, uint32_t depth);
 
-/* Sets `exif`, and `orientation` from it. False if memory ran out. */
+/* Sets `exif`, less any prefix, and `orientation` from it. False if memory ran out. */
 bool io_image_set_exif(io_image_info *info, const uint8_t *exif, size_t size);
 
 bool io_pages_add(io_pages *pages, uint64_t offset, io_message *error);

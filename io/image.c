@@ -5,16 +5,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define COUNT(array) (sizeof(array) / sizeof *(array))
 #define FORMAT_NAMES "PNG, JPEG, TIFF or PNM"
 
 static const io_format *find_format(const io_source *source)
 {
     static const io_format *const formats[] = {&io_png_format, &io_jpeg_format, &io_tiff_format,
-                                               &io_pnm_format};
-    for (size_t i = 0; i < COUNT(formats); i++)
-        if (formats[i]->matches(source->head))
-            return formats[i];
+                                               &io_pnm_format, NULL};
+    for (const io_format *const *format = formats; *format; format++)
+        if ((*format)->matches(source->head))
+            return *format;
     return NULL;
 }
 
@@ -34,7 +33,7 @@ static const char *unsupported_format_name(const io_source *source)
         {"PAM", 0, "P7\n"},           {"PFM", 0, "PF\n"},
         {"PFM", 0, "Pf\n"},
     };
-    for (size_t i = 0; i < COUNT(signatures); i++) {
+    for (size_t i = 0; i < sizeof signatures / sizeof *signatures; i++) {
         const char *magic = signatures[i].magic;
         if (memcmp(source->head + signatures[i].offset, magic, strlen(magic)) == 0)
             return signatures[i].name;
@@ -154,6 +153,10 @@ void io_image_set_unsigned(io_image_info *info, uint32_t depth)
 
 bool io_image_set_exif(io_image_info *info, const uint8_t *exif, size_t size)
 {
+    if (size >= sizeof IO_EXIF_PREFIX && memcmp(exif, IO_EXIF_PREFIX, sizeof IO_EXIF_PREFIX) == 0) {
+        exif += sizeof IO_EXIF_PREFIX;
+        size -= sizeof IO_EXIF_PREFIX;
+    }
     info->orientation = io_exif_orientation(exif, size);
     return io_blob_set(&info->exif, exif, size);
 }

@@ -1,3 +1,4 @@
+#include "io/exif.h"
 #include "io/format.h"
 
 #include <setjmp.h>
@@ -11,8 +12,6 @@
 
 /* Each scan costs a pass over the image, and an encoder writes about ten. */
 #define MAX_SCANS 500
-
-static const char exif_prefix[6] = "Exif\0";
 
 typedef struct jpeg_state {
     struct jpeg_decompress_struct decoder;
@@ -117,10 +116,9 @@ static bool take_metadata(io_image *image, io_message *error)
     if (jpeg_read_icc_profile(decoder, &image->info.icc.data, &icc_size))
         image->info.icc.size = icc_size;
     for (jpeg_saved_marker_ptr marker = decoder->marker_list; marker; marker = marker->next)
-        if (marker->marker == JPEG_APP0 + 1 && marker->data_length > sizeof exif_prefix &&
-            memcmp(marker->data, exif_prefix, sizeof exif_prefix) == 0)
-            return io_image_set_exif(&image->info, marker->data + sizeof exif_prefix,
-                                     marker->data_length - sizeof exif_prefix) ||
+        if (marker->marker == JPEG_APP0 + 1 && marker->data_length > sizeof IO_EXIF_PREFIX &&
+            memcmp(marker->data, IO_EXIF_PREFIX, sizeof IO_EXIF_PREFIX) == 0)
+            return io_image_set_exif(&image->info, marker->data, marker->data_length) ||
                    io_fail_memory(error);
     return true;
 }

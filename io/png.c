@@ -3,9 +3,11 @@
 #include <png.h>
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
 /* Room for the largest ICC profile that a JPEG can carry. */
 #define MAX_CHUNK_SIZE (16u << 20)
+#define ICC_DAMAGED "its ICC profile is damaged or too large"
 
 typedef struct png_state {
     png_structp png;
@@ -15,8 +17,7 @@ typedef struct png_state {
     int palette_size; /* zero without a palette */
     uint8_t palette[256][4];
     uint32_t excess_bits; /* what libpng adds to shallow grey when it makes alpha */
-    bool icc_doubted;
-    uint8_t *whole; /* an interlaced image that is read in bands */
+    uint8_t *whole;       /* an interlaced image that is read in bands */
     io_cursor cursor;
 } png_state;
 
@@ -38,7 +39,7 @@ static void on_warning(png_structp png, png_const_charp text)
     if (strncmp(text, "IDAT", 4) == 0 && strstr(text, "check"))
         on_error(png, text);
     else if (strncmp(text, "iCCP", 4) == 0)
-        ((png_state *)image->state)->icc_doubted = true;
+        io_message_add(&image->info.warning, ICC_DAMAGED);
     else if (strncmp(text, "eXIf", 4) == 0)
         io_message_add(&image->info.warning, "its EXIF block is damaged");
     else if (strncmp(text, "tRNS", 4) == 0)
@@ -52,32 +53,41 @@ static void on_read(png_structp png, png_bytep data, size_t size)
         png_longjmp(png, 1);
 }
 
-static int on_unknown_chunk(png_structp png, png_unknown_chunkp chunk)
+/* The chunk holds a name, a zero, a method and the deflated profile. False if memory ran out. */
+static bool take_icc(io_image_info *info, const uint8_t *chunk, size_t size)
 {
-    io_image *image = png_get_error_ptr(png);
-    if (memcmp(chunk->name, "acTL", 4) == 0)
-        io_message_add(&image->info.warning, "it is animated, and only its still image is read");
-    /* A capital marks a chunk that must not be skipped; libpng then reports it. */
-    return chunk->name[0] >= 'a';
+    size_t start = strnlen((const char *)chunk, size) + 2;
+    int status = start < size ? Z_BUF_ERROR : Z_DATA_ERROR;
+    for (size_t room = 4096; status == Z_BUF_ERROR && room <= MAX_CHUNK_SIZE; room *= 4) {
+        uint8_t *profile = malloc(room);
+        uLongf length = room;
+        status = profile ? uncompress(profile, &length, chunk + start, size - start) : Z_MEM_ERROR;
+        if (status == Z_OK && !io_blob_set(&info->icc, profile, length))
+            status = Z_MEM_ERROR;
+        free(profile);
+    }
+    if (status != Z_OK)
+        io_message_add(&info->warning, ICC_DAMAGED);
+    return status != Z_MEM_ERROR;
 }
 
-static bool take_metadata(io_image *image, io_message *error)
+/* Metadata is taken here because libpng drops a profile for faults that viewers pass over. */
+static int on_other_chunk(png_structp png, png_unknown_chunkp chunk)
 {
-    png_state *state = image->state;
-    png_charp name;
-    png_bytep data;
-    png_uint_32 size;
-    int compression;
-    if (png_get_iCCP(state->png, state->header, &name, &compression, &data, &size)) {
-        if (!io_blob_set(&image->info.icc, data, size))
-            return io_fail_memory(error);
-    } else if (state->icc_doubted) {
-        io_message_add(&image->info.warning, "its ICC profile is invalid, and is left out");
+    io_image *image = png_get_error_ptr(png);
+    bool taken = true;
+    if (memcmp(chunk->name, "acTL", 4) == 0)
+        io_message_add(&image->info.warning, "it is animated, and only its still image is read");
+    else if (memcmp(chunk->name, "iCCP", 4) == 0 && chunk->size > 0)
+        taken = take_icc(&image->info, chunk->data, chunk->size);
+    else if (memcmp(chunk->name, "eXIf", 4) == 0)
+        taken = io_image_set_exif(&image->info, chunk->data, chunk->size);
+    if (!taken) {
+        io_message_set(((png_state *)image->state)->error, "out of memory");
+        png_longjmp(png, 1);
     }
-    if (png_get_eXIf_1(state->png, state->header, &size, &data) &&
-        !io_image_set_exif(&image->info, data, size))
-        return io_fail_memory(error);
-    return true;
+    /* A capital marks a chunk that must not be skipped; libpng then reports it. */
+    return chunk->name[0] >= 'a';
 }
 
 /* Expanded here because libpng would turn an index past the end into black. */
@@ -98,15 +108,14 @@ static void take_palette(png_state *state)
 
 static bool read_header(io_image *image, io_message *error)
 {
-    static const png_byte unused_chunks[] = "tEXt\0zTXt\0iTXt\0sPLT";
+    static const png_byte other_chunks[] = "iCCP\0eXIf\0tEXt\0zTXt\0iTXt\0sPLT";
     png_state *state = image->state;
     png_structp png = state->png;
     png_set_read_fn(png, state, on_read);
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
     png_set_chunk_malloc_max(png, MAX_CHUNK_SIZE);
-    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, unused_chunks, 4);
-    png_set_read_user_chunk_fn(png, NULL, on_unknown_chunk);
-    png_set_option(png, PNG_SKIP_sRGB_CHECK_PROFILE, PNG_OPTION_ON);
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, other_chunks, sizeof other_chunks / 5);
+    png_set_read_user_chunk_fn(png, NULL, on_other_chunk);
     png_read_info(png, state->header);
 
     int kind = png_get_color_type(png, state->header);
@@ -133,9 +142,7 @@ static bool read_header(io_image *image, io_message *error)
 
     uint64_t stored_row_size = png_get_rowbytes(png, state->header);
     return io_image_accept(image, error) &&
-           io_image_require_bytes(image, stored_row_size * info->height / IO_DEFLATE_RATIO,
-                                  error) &&
-           take_metadata(image, error);
+           io_image_require_bytes(image, stored_row_size * info->height / IO_DEFLATE_RATIO, error);
 }
 
 static bool open_png(io_image *image, uint64_t page_offset, io_message *error)
@@ -207,10 +214,9 @@ static bool read_band(io_image *image, uint8_t *rows, size_t stride, uint32_t co
     else
         decode_rows(image, rows, stride, count);
 
-    if (image->next_row + count < info->height)
-        return true;
-    png_read_end(state->png, state->header);
-    return take_metadata(image, error);
+    if (image->next_row + count == info->height)
+        png_read_end(state->png, state->header);
+    return true;
 }
 
 static bool read_png(io_image *image, uint8_t *rows, size_t stride, uint32_t count,

@@ -16,6 +16,7 @@
 struct io_sink {
     int fd;
     bool in_place;
+    bool may_replace;
     char path[PATH_MAX];
     char temporary[PATH_MAX + 64]; /* empty while the file has no name */
 };
@@ -62,11 +63,16 @@ static bool create_temporary(io_sink *sink)
     return sink->fd >= 0;
 }
 
-static bool link_temporary(io_sink *sink)
+static bool link_as(const io_sink *sink, const char *name)
 {
     char own_name[64];
     snprintf(own_name, sizeof own_name, OWN_FILES "/%d", sink->fd);
-    return linkat(AT_FDCWD, own_name, AT_FDCWD, sink->temporary, AT_SYMLINK_FOLLOW) == 0;
+    return linkat(AT_FDCWD, own_name, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+}
+
+static bool link_temporary(io_sink *sink)
+{
+    return link_as(sink, sink->temporary);
 }
 
 /* A file with no name leaves nothing behind after a kill, but not every file system has them. */
@@ -100,12 +106,13 @@ static bool start(io_sink *sink, const char *path)
     return create_hidden(sink);
 }
 
-bool io_sink_open(const char *path, io_sink **sink, io_message *error)
+bool io_sink_open(const char *path, bool may_replace, io_sink **sink, io_message *error)
 {
     *sink = calloc(1, sizeof **sink);
     if (!*sink)
         return io_fail_memory(error);
     (*sink)->fd = -1;
+    (*sink)->may_replace = may_replace;
     if (start(*sink, path))
         return true;
     io_message_set(error, "%s", strerror(errno));
@@ -119,17 +126,42 @@ bool io_sink_write(io_sink *sink, const void *data, size_t size, io_message *err
     return io_write_all(sink->fd, data, size) || io_fail(error, "%s", strerror(errno));
 }
 
-bool io_sink_commit(io_sink *sink, io_message *error)
+static bool rename_temporary(const io_sink *sink)
 {
-    if (!sink->in_place && !sink->temporary[0] && !claim_temporary_name(sink, link_temporary))
-        return io_fail(error, "%s", strerror(errno));
+    if (sink->may_replace)
+        return rename(sink->temporary, sink->path) == 0;
+    if (renameat2(AT_FDCWD, sink->temporary, AT_FDCWD, sink->path, RENAME_NOREPLACE) == 0)
+        return true;
+    if (errno != EINVAL && errno != ENOSYS)
+        return false;
+    /* This file system cannot look and rename in one step. */
+    if (access(sink->path, F_OK) != 0)
+        return rename(sink->temporary, sink->path) == 0;
+    errno = EEXIST;
+    return false;
+}
+
+static bool publish(io_sink *sink)
+{
+    /* A link cannot replace a file, so that takes a temporary name and a rename. */
+    if (!sink->in_place && !sink->temporary[0]) {
+        if (link_as(sink, sink->path))
+            return true;
+        if (errno != EEXIST || !claim_temporary_name(sink, link_temporary))
+            return false;
+    }
     /* A network file system may report a full disk only on close. */
     int fd = sink->fd;
     sink->fd = -1;
-    if (close(fd) != 0 || (!sink->in_place && rename(sink->temporary, sink->path) != 0))
-        return io_fail(error, "%s", strerror(errno));
+    if (close(fd) != 0 || (!sink->in_place && !rename_temporary(sink)))
+        return false;
     sink->temporary[0] = '\0';
     return true;
+}
+
+bool io_sink_commit(io_sink *sink, io_message *error)
+{
+    return publish(sink) || io_fail(error, "%s", strerror(errno));
 }
 
 void io_sink_close(io_sink *sink)

@@ -6,12 +6,13 @@
 
 typedef struct io_sink io_sink;
 
-/* Starts the output at `path`, or on standard output for "-". A link at `path` is followed. */
-bool io_sink_open(const char *path, io_sink **sink, io_message *error);
+/* Starts the output at `path`, or on standard output for "-". A link at `path` is followed. Without
+ * `may_replace`, a file that is there, or appears before the commit, is an error. */
+bool io_sink_open(const char *path, bool may_replace, io_sink **sink, io_message *error);
 
 bool io_sink_write(io_sink *sink, const void *data, size_t size, io_message *error);
 
-/* Gives the output its name, replacing any file that had it. */
+/* Gives the output its name. */
 bool io_sink_commit(io_sink *sink, io_message *error);
 
 /* Frees the sink, and discards what was not committed. */

@@ -89,7 +89,7 @@ static bool describe_palette(tiff_state *state, io_image_info *info, io_message 
         unscaled &= value < 256;
     }
     bool deep = !repeated && !shifted && !unscaled;
-    state->palette = calloc(count, sizeof(uint16_t));
+    state->palette = calloc((size_t)3 << info->depth, sizeof(uint16_t));
     if (!state->palette)
         return io_fail_memory(error);
     for (size_t i = 0; i < count; i++) {

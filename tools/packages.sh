@@ -7,7 +7,8 @@ wanted=
 for group; do
     case $group in
     build)
-        wanted="$wanted gcc libc6-dev cmake ninja-build libpng-dev libjpeg-dev libtiff-dev"
+        wanted="$wanted gcc libc6-dev cmake ninja-build libpng-dev zlib1g-dev libjpeg-dev
+            libtiff-dev"
         # nvcc needs a C++ compiler.
         wanted="$wanted g++"
         ;;

@@ -93,6 +93,14 @@ def test_a_clash_is_refused_before_work_starts(clash):
     assert not Path("out").exists()
 
 
+def test_a_clash_that_names_do_not_show_loses_no_output():
+    make("in/a/x.png", "in/b/x.png")
+    Path("out/a").mkdir(parents=True)
+    os.symlink("a", "out/b")
+    assert "File exists" in jpeg("in", "-o", "out", status=1).message
+    assert tree("out/a") == ["x.jpg"]
+
+
 def test_an_input_is_never_overwritten():
     make("in/a.jpg", "b.png")
     os.symlink("in/a.jpg", "soft.jpg")

@@ -141,6 +141,7 @@ def test_output_larger_than_the_estimate_is_retried():
 
 def test_icc_and_exif_survive():
     icc, large_icc, exif = icc_profile(), icc_profile(size=150_000), exif_with(6)
+    odd_icc = icc[:64] + b"\1" + icc[65:]
     rows = bytes(1 + 4) * 3
     got = encode_all(
         {
@@ -148,6 +149,7 @@ def test_icc_and_exif_survive():
             "jpeg": pillow_bytes(picture(), "JPEG", icc_profile=large_icc, exif=exif),
             "tiff": pillow_bytes(picture(), "TIFF", icc_profile=icc, tiffinfo={0x112: 8}),
             "late_exif": raw_png(4, 3, rows, after=png_chunk(b"eXIf", exif[6:])),
+            "odd_intent": pillow_bytes(picture(), icc_profile=odd_icc),
             "plain": pillow_bytes(picture()),
         }
     )
@@ -157,6 +159,7 @@ def test_icc_and_exif_survive():
     assert opened(got["tiff"]).info["icc_profile"] == icc
     assert opened(got["tiff"]).getexif()[0x112] == 8
     assert opened(got["late_exif"]).info["exif"] == exif
+    assert opened(got["odd_intent"]).info["icc_profile"] == odd_icc
     assert got["plain"] == reference(picture())
 
 
@@ -166,6 +169,7 @@ def test_metadata_that_cannot_be_kept_is_named():
         "cmyk": pillow_bytes(picture(channels=4), "JPEG", "CMYK", icc_profile=icc_profile(b"CMYK")),
         "misfit": pillow_bytes(picture(channels=1), "TIFF", icc_profile=icc_profile()),
         "misfit_png": pillow_bytes(picture(channels=1), icc_profile=icc_profile()),
+        "damaged": raw_png(4, 3, bytes(15), before=png_chunk(b"iCCP", b"name\0\0not deflate")),
         "huge_exif": raw_png(4, 3, bytes(15), before=huge_exif),
     }
     for name, data in files.items():
