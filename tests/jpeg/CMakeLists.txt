@@ -1,0 +1,18 @@
+pkg_check_modules(JPEG_PEERS REQUIRED IMPORTED_TARGET libjpeg libturbojpeg libpng)
+
+add_library(jpeg_checks STATIC check.c content.c picture.c oracle_libjpeg.c)
+target_link_libraries(jpeg_checks PUBLIC test_support PkgConfig::JPEG_PEERS)
+
+add_executable(test_jpeg main.c test_coding.c test_errors.c test_inputs.c test_outputs.c
+                         test_sequences.c)
+target_link_libraries(test_jpeg PRIVATE jpeg_checks)
+insitu_add_device_test(test_jpeg)
+
+find_program(GLSLANG_VALIDATOR glslangValidator)
+if(GLSLANG_VALIDATOR)
+  add_test(NAME jpeg_arithmetic_in_glsl
+           COMMAND ${GLSLANG_VALIDATOR} -V -I${PROJECT_SOURCE_DIR}/src
+                   ${CMAKE_CURRENT_SOURCE_DIR}/arithmetic.comp -o arithmetic.spv)
+else()
+  message(STATUS "No glslangValidator: the JPEG arithmetic will not be compiled as GLSL")
+endif()
