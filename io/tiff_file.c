@@ -110,19 +110,22 @@ void tiff_file_close(tiff_file *file)
     file->tiff = NULL;
 }
 
-/* ImageJ gives a stack over 4 GiB one directory, and counts its images in the description. */
-static size_t imagej_image_count(TIFF *tiff)
+/* ImageJ (above 4 GiB) and tifffile can give a whole stack one directory, and only the description
+ * tells. Returns how many images it promises, or SIZE_MAX for "more". */
+static size_t promised_images(TIFF *tiff)
 {
     const char *text = NULL;
-    if (!TIFFGetField(tiff, TIFFTAG_IMAGEDESCRIPTION, &text) || strncmp(text, "ImageJ=", 7) != 0)
+    if (!TIFFGetField(tiff, TIFFTAG_IMAGEDESCRIPTION, &text))
         return 0;
-    const char *count = strstr(text, "\nimages=");
+    if (text[0] == '{' && strstr(text, "\"truncated\": true"))
+        return SIZE_MAX;
+    const char *count = strncmp(text, "ImageJ=", 7) == 0 ? strstr(text, "\nimages=") : NULL;
     return count ? strtoul(count + strlen("\nimages="), NULL, 10) : 0;
 }
 
 static bool walk_directories(tiff_file *file, io_pages *pages, io_message *error)
 {
-    size_t promised = imagej_image_count(file->tiff);
+    size_t promised = promised_images(file->tiff);
     for (;;) {
         uint32_t kind = 0;
         TIFFGetField(file->tiff, TIFFTAG_SUBFILETYPE, &kind);
@@ -139,10 +142,8 @@ static bool walk_directories(tiff_file *file, io_pages *pages, io_message *error
         return io_fail(error, "the TIFF's pages are only previews, as in a camera's raw file; "
                               "export it as an ordinary TIFF");
     if (pages->count < promised)
-        return io_fail(error,
-                       "an ImageJ stack with %zu of its %zu images in pages is not supported; "
-                       "save it as BigTIFF",
-                       pages->count, promised);
+        return io_fail(error, "a TIFF stack without a page for each image is not supported; "
+                              "save it as BigTIFF, with every page");
     return true;
 }
 

@@ -104,7 +104,8 @@ def test_a_tiff_strip_that_ends_early_is_an_error():
         (raw_tiff(1, 1, b"abc", {262: 8, 277: 3}), "Lab"),
         (raw_tiff(1, 1, b"a", {259: 34712}), "compression 34712"),
         (raw_tiff(1, 1, b"a", {254: 1}), "previews"),
-        (tiff_bytes(noise(4, 4, 1), description="ImageJ=1.53\nimages=9\n"), "1 of its 9"),
+        (tiff_bytes(noise(4, 4, 1), description="ImageJ=1.53\nimages=9\n"), "stack"),
+        (tiff_bytes(noise(5, 8, 8), truncate=True), "stack"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
