@@ -24,7 +24,8 @@ declared=$(cat "$include"/insitu/*.h | tr '\n' ' ' |
 exported=$(nm -D --defined-only --format=posix "$library" | cut -d' ' -f1 | sort)
 # A sanitizer adds names and libraries of its own.
 [ -z "$sanitizers" ] || exported=$(echo "$exported" | grep -v '^_')
-[ -n "$declared" ] && [ "$declared" = "$exported" ] ||
+[ -n "$declared" ] || fail "found no function in $include"
+[ "$declared" = "$exported" ] ||
     fail "declared or exported, but not both:" "$(printf '%s\n' "$declared" "$exported" | sort | uniq -u)"
 
 # C++ callers must find the same names.

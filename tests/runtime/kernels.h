@@ -29,6 +29,6 @@ enum {
 };
 #define GATE_LIMIT_NS 4000000000LL
 
-insitu_status create_kernel(insitu_device *device, test_kernel_id id, insitu_kernel **kernel);
+insitu_status create_kernel(insitu_device *owner, test_kernel_id id, insitu_kernel **kernel);
 
 #endif

@@ -227,9 +227,9 @@ enum {
 
 typedef struct worker {
     pthread_t thread;
-    uint32_t index;
     insitu_view image;
     insitu_output *output;
+    uint32_t index;
     bool succeeded;
 } worker;
 

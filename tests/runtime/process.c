@@ -47,8 +47,7 @@ static void scene_exit_with_work_alive(void)
     REQUIRE(!insitu_run_jpeg(device, &image, 1, NULL, output, OWN));
     REQUIRE(!insitu_submit_jpeg(device, &image, 1, NULL, output, OWN, NULL));
     REQUIRE(!record_gate(sequence) && !insitu_sequence_submit(sequence, OWN));
-    open_gate_soon();
-    sleep_ns(25 * MILLISECOND);
+    sleep_ns(10 * MILLISECOND); /* so that the gate is reached */
 }
 
 static void scene_cpu_alone(void)

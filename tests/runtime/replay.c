@@ -173,6 +173,31 @@ TEST(a_replay_reads_and_writes_host_memory_anew)
     }
 }
 
+TEST(a_sequence_that_overflowed_its_output_can_run_again_with_another)
+{
+    insitu_view noise = new_image(64, 64, 1);
+    insitu_buffer *flat = new_words(64 * 64 * 3 / 4, 0);
+    insitu_output *outputs[] = {new_output(1024, 1), new_output(1024, 1)};
+    insitu_sequence *sequence = new_sequence();
+    assert_ok(insitu_record_fill(sequence, whole(flat), 0));
+    assert_ok(insitu_record_jpeg(sequence, &noise, 1, NULL, outputs[0]));
+    assert_fails(insitu_sequence_run(sequence, OWN), INSITU_E_CAPACITY,
+                 "operation 1 (jpeg): item 0");
+
+    insitu_buffer *const bound[] = {noise.buffer, insitu_output_data(outputs[0]),
+                                    insitu_output_results(outputs[0])};
+    insitu_buffer *const replacements[] = {flat, insitu_output_data(outputs[1]),
+                                           insitu_output_results(outputs[1])};
+    assert_ok(insitu_sequence_rebind_many(sequence, bound, replacements, COUNT_OF(bound)));
+    assert_ok(insitu_sequence_run(sequence, OWN));
+    uint8_t bytes[1024];
+    size_t length;
+    assert_fails(insitu_output_read(outputs[0], 0, bytes, sizeof bytes, &length), INSITU_E_CAPACITY,
+                 NULL);
+    assert_ok(insitu_output_read(outputs[1], 0, bytes, sizeof bytes, &length));
+    assert_memory_equal(bytes + length - 2, "\xFF\xD9", 2);
+}
+
 TEST(a_replay_neither_allocates_nor_waits)
 {
     insitu_buffer *words[12];
