@@ -27,4 +27,17 @@ const insitu_device_traits *insitu_sequence_traits(const insitu_sequence *sequen
 insitu_status insitu_builtin_kernel(insitu_sequence *sequence, const insitu_kernel_params *params,
                                     insitu_kernel **kernel);
 
+/* A part of a table or of scratch. `contents` is for tables, where NULL means zeros. */
+typedef struct insitu_piece {
+    insitu_range *range;
+    uint64_t size;
+    const void *contents;
+} insitu_piece;
+
+/* Give each piece its range, aligned to 64 bytes, out of one allocation and one upload. */
+insitu_status insitu_builtin_tables(insitu_sequence *sequence, const insitu_piece *pieces,
+                                    size_t count);
+insitu_status insitu_builtin_scratch(insitu_sequence *sequence, const insitu_piece *pieces,
+                                     size_t count);
+
 #endif

@@ -198,3 +198,36 @@ insitu_status insitu_sequence_update_table(insitu_sequence *sequence, insitu_ran
     table->stale = true;
     return INSITU_OK;
 }
+
+static insitu_status add_pieces(insitu_sequence *sequence, bool is_table,
+                                const insitu_piece *pieces, size_t count)
+{
+    const uint64_t alignment = 64;
+    uint64_t end = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t offset = (end + alignment - 1) / alignment * alignment;
+        *pieces[i].range = (insitu_range){NULL, offset, pieces[i].size};
+        end = offset + pieces[i].size;
+    }
+    insitu_range whole;
+    INSITU_TRY(add_memory(sequence, is_table, NULL, end, &whole));
+    for (size_t i = 0; i < count; i++) {
+        pieces[i].range->buffer = whole.buffer;
+        if (pieces[i].contents)
+            INSITU_TRY(
+                insitu_sequence_update_table(sequence, *pieces[i].range, pieces[i].contents));
+    }
+    return INSITU_OK;
+}
+
+insitu_status insitu_builtin_tables(insitu_sequence *sequence, const insitu_piece *pieces,
+                                    size_t count)
+{
+    return add_pieces(sequence, true, pieces, count);
+}
+
+insitu_status insitu_builtin_scratch(insitu_sequence *sequence, const insitu_piece *pieces,
+                                     size_t count)
+{
+    return add_pieces(sequence, false, pieces, count);
+}
