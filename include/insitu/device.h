@@ -42,13 +42,13 @@ typedef struct insitu_device_params {
 } insitu_device_params;
 #define INSITU_DEVICE(...) INSITU_PARAMS(insitu_device_params, __VA_ARGS__)
 
-/* How many devices are usable, the CPU included. Starts the GPU drivers, but makes no context. */
+/* How many devices are present, the CPU included. Starts the GPU drivers, but makes no context. */
 INSITU_API uint32_t insitu_device_count(void);
 
 /* Describes device `position` of those, in the order that "auto" prefers them. */
 INSITU_API insitu_status insitu_device_list(uint32_t position, insitu_device_info *info);
 
-/* Opens "cpu", "cuda[:N]", "vulkan[:N]" or "auto" (also NULL): the first that is present of CUDA,
+/* Opens "cpu", "cuda[:N]", "vulkan[:N]" or "auto" (also NULL): the first that opens of CUDA,
  * a hardware Vulkan device and the CPU. A named device that is missing is INSITU_E_NO_DEVICE, with
  * a message that says how to get it. Opening "cpu" touches no GPU driver. */
 INSITU_API insitu_status insitu_device_open(const char *name, insitu_device **device);

@@ -4,7 +4,7 @@
  * One thread at a time may use a sequence. Different sequences run side by side.
  *
  * A sequence is running from submit until a wait or poll has seen the work end. Until then,
- * submitting, recording, clearing and rebinding are INSITU_E_STATE. */
+ * submitting, recording, clearing, rebinding and reporting are INSITU_E_STATE. */
 #ifndef INSITU_SEQUENCE_H
 #define INSITU_SEQUENCE_H
 
@@ -69,7 +69,8 @@ INSITU_API insitu_status insitu_sequence_end(insitu_sequence *sequence);
 INSITU_API insitu_status insitu_sequence_clear(insitu_sequence *sequence);
 
 /* Calls the record hook of each of your own operations again, and replaces its steps with the new
- * ones. Built-in operations stay as they are. If a hook fails, nothing is replaced. */
+ * ones. They use the buffers that the hook names, whatever was rebound. Built-in operations stay as
+ * they are. If a hook fails, nothing is replaced. */
 INSITU_API insitu_status insitu_sequence_rerecord(insitu_sequence *sequence);
 
 /* Puts `replacement` wherever the operations use `bound`, with no planning and no allocation. It
@@ -91,7 +92,8 @@ INSITU_API insitu_status insitu_sequence_after(insitu_sequence *sequence, insitu
  *
  * If that stream is capturing a CUDA graph, the run is added to the graph, which gets tables and
  * scratch of its own and keeps the buffers alive. The sequence is then not running, no after-run
- * hook is called, and an item's failure shows only in its insitu_result. */
+ * hook is called, and an item's failure shows only in its insitu_result. A run that waits for
+ * another sequence cannot be captured. */
 INSITU_API insitu_status insitu_sequence_submit(insitu_sequence *sequence, insitu_stream stream);
 
 /* Waits up to `timeout_ns` and returns how the run went. After INSITU_E_TIMEOUT it is still
@@ -159,7 +161,8 @@ INSITU_API insitu_status insitu_sequence_step_report(const insitu_sequence *sequ
  * device: see insitu_device_wait. With 64 of those unfinished, or more than the cache's size in
  * their scratch, the next such call first waits for the oldest. */
 
-/* Copies `from` to the start of `to`, which must be no smaller and must not overlap it. */
+/* Copies `from` to the start of `to`, which must be no smaller and must not overlap it. On a GPU,
+ * submit may block unless one end is its own memory and the other that or pinned. */
 INSITU_API insitu_status insitu_record_copy(insitu_sequence *sequence, insitu_range to,
                                             insitu_range from);
 INSITU_API insitu_status insitu_run_copy(insitu_device *device, insitu_range to, insitu_range from,

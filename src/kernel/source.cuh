@@ -68,8 +68,8 @@ INSITU_FN void read_run(const u8 *address, u32 (&words)[Words])
 }
 
 /* Sample `index` of a run of f16, bf16, u16 or f32, as a float. */
-template <u32 Type, int Words>
-INSITU_FN f32 run_value(const u32 (&words)[Words], int index)
+template <u32 Type>
+INSITU_FN f32 run_value(const u32 *words, int index)
 {
     if constexpr (Type == INSITU_SAMPLE_F32) {
         return __uint_as_float(words[index]);

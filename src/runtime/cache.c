@@ -103,6 +103,7 @@ void insitu_cache_put(insitu_sequence *sequence)
 
 void insitu_cache_free_idle(insitu_device *device)
 {
+    insitu_capture_collect();
     shrink(device, 0, 0);
 }
 
@@ -111,7 +112,7 @@ void insitu_cache_detach(insitu_sequence *sequence)
     insitu_device *device = sequence->device;
     sequence->held_bytes = held_bytes(sequence);
     sequence->next = NULL;
-    sequence->claimed = false;
+    sequence->claim = 0;
     insitu_lock(INSITU_LOCK_CACHE);
     sequence->ticket = ++device->last_ticket;
     insitu_sequence **link = &device->detached;
@@ -125,12 +126,13 @@ void insitu_cache_detach(insitu_sequence *sequence)
  * listed meanwhile, so that another thread's insitu_device_wait cannot miss it. */
 static insitu_sequence *claim(insitu_device *device, uint64_t first, uint64_t last)
 {
+    unsigned ours = insitu_process_epoch() + 1;
     insitu_lock(INSITU_LOCK_CACHE);
     insitu_sequence *run = device->detached;
-    while (run && (run->claimed || run->ticket < first || run->ticket > last))
+    while (run && (run->claim == ours || run->ticket < first || run->ticket > last))
         run = run->next;
     if (run)
-        run->claimed = true;
+        run->claim = ours;
     insitu_unlock(INSITU_LOCK_CACHE);
     return run;
 }
@@ -140,7 +142,7 @@ static void settle(insitu_device *device, insitu_sequence *run, insitu_status st
 {
     bool over = !insitu_sequence_is_running(run);
     insitu_lock(INSITU_LOCK_CACHE);
-    run->claimed = false;
+    run->claim = 0;
     if (over) {
         insitu_outcome_keep(&device->detached_outcome, status);
         insitu_sequence **link = &device->detached;
@@ -214,6 +216,7 @@ void insitu_cache_wait_detached(insitu_device *device)
 insitu_status insitu_device_wait(insitu_device *device)
 {
     INSITU_REQUIRE(device);
+    insitu_capture_collect();
     insitu_cache_wait_detached(device);
     insitu_lock(INSITU_LOCK_CACHE);
     insitu_status status = insitu_outcome_raise(&device->detached_outcome);

@@ -26,7 +26,7 @@ void insitu_cache_collect_oldest(insitu_device *device);
 /* Waits for the runs detached so far. */
 void insitu_cache_wait_detached(insitu_device *device);
 
-/* Frees the plans and the spare memory. Calls no hook. */
+/* Frees the plans, the spare memory and what destroyed graphs have let go of. */
 void insitu_cache_free_idle(insitu_device *device);
 
 #endif

@@ -64,6 +64,7 @@ static insitu_status fill_copy(insitu_sequence *copy, const insitu_sequence *seq
 insitu_status insitu_sequence_capture(insitu_sequence *sequence, insitu_stream stream)
 {
     insitu_device *device = sequence->device;
+    insitu_capture_collect();
     insitu_sequence *copy;
     INSITU_TRY(insitu_sequence_create_bare(device, &copy));
     insitu_status status = fill_copy(copy, sequence);

@@ -90,15 +90,6 @@ static bool parse_index(const char *text, uint32_t *index)
     return true;
 }
 
-static const family *find_best(void)
-{
-    uint32_t count;
-    const family *kind = families;
-    for (; kind < &families[FAMILY_COUNT - 1] && count_family(kind, &count) != INSITU_OK; kind++)
-        insitu_log(INSITU_LOG_INFO, "auto passes over %s: %s", kind->name, insitu_error_message());
-    return kind;
-}
-
 static insitu_status find_named(const char *name, const family **found, uint32_t *index)
 {
     for (const family *kind = families; kind < &families[FAMILY_COUNT]; kind++) {
@@ -119,19 +110,9 @@ static insitu_status find_named(const char *name, const family **found, uint32_t
                        "device is \"%s\", expected auto, cpu, cuda[:N] or vulkan[:N]", name);
 }
 
-insitu_status insitu_device_open_with(const char *name, const insitu_device_params *params,
-                                      insitu_device **device)
+static insitu_status open_one(const family *kind, uint32_t index,
+                              const insitu_device_params *params, insitu_device **device)
 {
-    INSITU_REQUIRE(device);
-    *device = NULL;
-    insitu_device_params ours;
-    INSITU_TRY(INSITU_READ_STRUCT(insitu_device_params, &ours, params));
-    const family *kind = NULL;
-    uint32_t index = 0;
-    if (!name || strcmp(name, "auto") == 0)
-        kind = find_best();
-    else
-        INSITU_TRY(find_named(name, &kind, &index));
     insitu_device_info info;
     INSITU_TRY(describe(kind, index, &info));
 
@@ -142,9 +123,9 @@ insitu_status insitu_device_open_with(const char *name, const insitu_device_para
     made->backend = kind->backend;
     made->info = info;
     made->traits = (insitu_device_traits){.kind = info.kind, .processors = info.processors};
-    if (ours.cache_bytes != INSITU_NO_CACHE)
-        made->cache_limit = ours.cache_bytes ? ours.cache_bytes : DEFAULT_CACHE_BYTES;
-    insitu_status status = made->backend->open(made, &ours);
+    if (params->cache_bytes != INSITU_NO_CACHE)
+        made->cache_limit = params->cache_bytes ? params->cache_bytes : DEFAULT_CACHE_BYTES;
+    insitu_status status = made->backend->open(made, params);
     if (status != INSITU_OK) {
         free(made);
         return status;
@@ -153,6 +134,38 @@ insitu_status insitu_device_open_with(const char *name, const insitu_device_para
                made->info.description, made->info.architecture, made->info.processors);
     *device = made;
     return INSITU_OK;
+}
+
+static insitu_status open_best(const insitu_device_params *params, insitu_device **device)
+{
+    const family *cpu = &families[FAMILY_COUNT - 1];
+    for (const family *kind = families; kind < cpu; kind++) {
+        uint32_t count;
+        if (count_family(kind, &count) != INSITU_OK)
+            insitu_log(INSITU_LOG_INFO, "auto passes over %s: %s", kind->name,
+                       insitu_error_message());
+        for (uint32_t index = 0; index < count; index++) {
+            if (open_one(kind, index, params, device) == INSITU_OK)
+                return INSITU_OK;
+            insitu_log(INSITU_LOG_WARNING, "auto passes over a GPU: %s", insitu_error_message());
+        }
+    }
+    return open_one(cpu, 0, params, device);
+}
+
+insitu_status insitu_device_open_with(const char *name, const insitu_device_params *params,
+                                      insitu_device **device)
+{
+    INSITU_REQUIRE(device);
+    *device = NULL;
+    insitu_device_params ours;
+    INSITU_TRY(INSITU_READ_STRUCT(insitu_device_params, &ours, params));
+    if (!name || strcmp(name, "auto") == 0)
+        return open_best(&ours, device);
+    const family *kind = NULL;
+    uint32_t index = 0;
+    INSITU_TRY(find_named(name, &kind, &index));
+    return open_one(kind, index, &ours, device);
 }
 
 insitu_status insitu_device_open(const char *name, insitu_device **device)

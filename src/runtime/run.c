@@ -147,6 +147,9 @@ static insitu_status start(insitu_sequence *sequence, insitu_stream stream, bool
     if (capturing && waited_for)
         return INSITU_FAIL(INSITU_E_STATE,
                            "cannot wait on a stream that is capturing a graph; submit instead");
+    if (capturing && sequence->follows)
+        return INSITU_FAIL(INSITU_E_STATE, "cannot capture a run that waits for another sequence: "
+                                           "a graph cannot hold that dependency");
     INSITU_TRY(insitu_sequence_end(sequence));
     INSITU_TRY(before_run(sequence));
     if (capturing)
@@ -164,6 +167,7 @@ static insitu_status start(insitu_sequence *sequence, insitu_stream stream, bool
         return status;
     }
     sequence->changed = false;
+    sequence->follows = false;
     sequence->phase = INSITU_PHASE_RUNNING;
     return INSITU_OK;
 }
@@ -240,5 +244,6 @@ insitu_status insitu_sequence_after(insitu_sequence *sequence, insitu_sequence *
                            sequence->device->info.name, earlier->device->info.name);
     if (earlier->phase != INSITU_PHASE_RUNNING)
         return INSITU_OK;
+    sequence->follows = true;
     return backend->queue_after(sequence->queue, earlier->queue);
 }

@@ -75,7 +75,7 @@ void insitu_sequence_destroy(insitu_sequence *sequence)
     }
     if (sequence->phase == INSITU_PHASE_RUNNING)
         (void)insitu_sequence_wait(sequence, INSITU_FOREVER); /* a failure is logged */
-    if (sequence->key.count != 0)
+    if (sequence->key.count != 0 && !sequence->follows)
         insitu_cache_put(sequence);
     else
         insitu_sequence_free(sequence);

@@ -25,6 +25,7 @@ struct insitu_sequence {
     insitu_body *open_body; /* set while a record hook runs */
     bool in_hook;
     bool prepared; /* the queue has the present steps */
+    bool follows;  /* its next run waits for another sequence */
     bool rebound;  /* uses changed since addresses were worked out */
     bool changed;  /* addresses changed since the last run */
     INSITU_ARRAY(insitu_step *) steps;
@@ -34,7 +35,7 @@ struct insitu_sequence {
     INSITU_ARRAY(uint8_t) key;
     uint64_t held_bytes;
     uint64_t ticket;
-    bool claimed;
+    unsigned claim; /* while a thread has the use of a detached run: its process's epoch + 1 */
     insitu_sequence *next;
 };
 

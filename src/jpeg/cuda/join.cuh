@@ -163,7 +163,7 @@ INSITU_FN void write_result(const insitu_kernel_args &args, u32 item, u64 start,
 {
     bool fits = end <= capacity;
     ((insitu_result *)args.binding[INSITU_JPEG_BIND_RESULTS])[item] = {
-        start, fits ? end - start : 0, end - start, fits ? INSITU_OK : INSITU_E_CAPACITY, 0};
+        start, fits ? end - start : 0, end - start, U32(fits ? INSITU_OK : INSITU_E_CAPACITY), 0};
     if (!fits)
         *(volatile u32 *)args.binding[INSITU_JPEG_BIND_ALARM] = 1;
 }

@@ -1,0 +1,100 @@
+/* JPEG on the CPU: one thread beside libjpeg-turbo, then more threads beside one. */
+#include "jpeg_rows.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define MOST_SCALED_THREADS 8
+#define SCALING_TARGET 0.8
+
+typedef struct turbo_job {
+    jpeg_job *job;
+    tjhandle turbo;
+    uint8_t *file;
+    size_t capacity;
+    size_t size;
+} turbo_job;
+
+static void run_turbo(void *context)
+{
+    turbo_job *peer = context;
+    const insitu_view *views = jpeg_job_next(peer->job);
+    for (const insitu_view *view = views; view < views + peer->job->count; view++) {
+        peer->size = peer->capacity;
+        if (tj3Compress8(peer->turbo, insitu_buffer_host_pointer(view->buffer), (int)view->width, 0,
+                         (int)view->height, view->channels == 4 ? TJPF_RGBX : TJPF_RGB, &peer->file,
+                         &peer->size) != 0)
+            bench_die("TurboJPEG: %s", tj3GetErrorStr(peer->turbo));
+    }
+}
+
+static double time_turbo(jpeg_job *job)
+{
+    if (job->row->form != FORM_RGB && job->row->form != FORM_RGBA)
+        return 0;
+    const picture *last = &job->pictures[job->count - 1];
+    turbo_job peer = {job, picture_turbo_open(&job->row->params),
+                      .capacity = tj3JPEGBufSize(last->width, last->height, TJSAMP_444)};
+    peer.file = bench_allocate(peer.capacity);
+    tj3Set(peer.turbo, TJPARAM_NOREALLOC, 1);
+    double time = bench_time_ms(run_turbo, &peer);
+    picture_check_close(last, peer.file, peer.size);
+    tj3Destroy(peer.turbo);
+    free(peer.file);
+    return time;
+}
+
+/* `peer_ms` is optional. */
+static double time_ours(const bench_options *options, const jpeg_row *row, uint32_t threads,
+                        double *peer_ms, char *note, size_t note_size)
+{
+    insitu_device *device;
+    BENCH_OK(insitu_device_open_with("cpu", INSITU_DEVICE(.threads = threads), &device));
+    jpeg_job job = jpeg_job_open(device, row, options->photos);
+    double time = bench_time_ms(jpeg_job_run, &job);
+    if (peer_ms)
+        *peer_ms = options->peers ? time_turbo(&job) : 0;
+    jpeg_job_check(&job, note, note_size);
+    jpeg_job_close(&job);
+    insitu_device_close(device);
+    return time;
+}
+
+static void print_scaling(const bench_options *options, const jpeg_row *row, uint32_t processors)
+{
+    char note[256];
+    double one = time_ours(options, row, 1, NULL, note, sizeof note);
+    for (uint32_t threads = 2; threads <= processors; threads *= 2) {
+        char name[64];
+        snprintf(name, sizeof name, "%s, %u threads", row->name, threads);
+        double time = time_ours(options, row, threads, NULL, note, sizeof note);
+        bench_print_row(name, time, one,
+                        threads <= MOST_SCALED_THREADS ? SCALING_TARGET * threads : 0, note);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    bench_options options = bench_parse(argc, argv);
+    insitu_device *device;
+    insitu_device_info info = {sizeof info};
+    BENCH_OK(insitu_device_open("cpu", &device));
+    BENCH_OK(insitu_device_describe(device, &info));
+    insitu_device_close(device);
+    printf("%s, %s, %u processors\n", info.description, info.architecture, info.processors);
+
+    bench_print_heading("turbo ms");
+    for (const jpeg_row *row = jpeg_rows; row < jpeg_rows + jpeg_row_count; row++) {
+        if (!bench_wanted(&options, row->name) || row->workload == WORK_FRAMES_IN_TURN)
+            continue;
+        char note[256];
+        double peer_ms;
+        double time = time_ours(&options, row, 1, &peer_ms, note, sizeof note);
+        bench_print_row(row->name, time, peer_ms, row->cpu_target, note);
+    }
+    bench_print_heading("1 thread");
+    for (const jpeg_row *row = jpeg_rows; row < jpeg_rows + jpeg_row_count; row++)
+        if (bench_wanted(&options, row->name) && row->cpu_target > 0)
+            print_scaling(&options, row, info.processors);
+    return 0;
+}
