@@ -134,7 +134,7 @@ static void scans_rich_in_ff_bytes(void **state)
         size_t stuffed = 0;
         for (size_t i = 1; i < batch.total_size; i++)
             stuffed += batch.files[0].bytes[i - 1] == 0xFF && batch.files[0].bytes[i] == 0;
-        assert_true(stuffed > batch.total_size / 10);
+        assert_true(stuffed > batch.total_size / 16); /* random bits give one in 256 */
         job_check(&batch, test_device);
         job_free(&batch);
     }

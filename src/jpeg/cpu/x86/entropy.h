@@ -1,0 +1,142 @@
+/* From tokens to stuffed bytes. Compiled for each vector width: see avx2.c. */
+
+enum {
+    /* Vector and scalar work alternate over this many tokens, so neither waits for the other. */
+    TOKEN_BATCH = 512,
+};
+
+typedef struct symbols {
+    vector index;
+    vector extra_bits;
+} symbols;
+
+/* Of the tokens from `first` on, one in each dword. */
+ALWAYS_INLINE symbols load_symbols(const insitu_jpeg_tokens *tokens, size_t first)
+{
+    const uint8_t *at = (const uint8_t *)tokens + offsetof(insitu_jpeg_tokens, token) + 2 * first;
+    vector token = V(cvtepi16_epi32)(load_half(at));
+    vector run = V(add_epi32)(token, ~V(cvtepi16_epi32)(load_half(at - 2))) & V(set1_epi32)(15);
+    vector table = V(cvtepu8_epi32)(load_quarter(tokens->table + first));
+    vector value = V(srai_epi32)(token, 4);
+    vector size = bit_lengths(V(abs_epi32)(value));
+    vector above = V(sllv_epi32)(V(set1_epi32)(-1), size);
+    return (symbols){V(slli_epi32)(table, 8) | V(slli_epi32)(run, 4) | size,
+                     V(add_epi32)(value, V(srai_epi32)(token, 31)) & ~above};
+}
+
+static void tally(insitu_jpeg_histogram *histogram, const insitu_jpeg_tokens *tokens)
+{
+    for (size_t first = 0; first < tokens->count; first += TOKEN_BATCH) {
+        size_t count = tokens->count - first < TOKEN_BATCH ? tokens->count - first : TOKEN_BATCH;
+        alignas(WIDTH) uint32_t index[TOKEN_BATCH];
+        for (size_t i = 0; i < count; i += WIDTH / 4)
+            store(index + i, load_symbols(tokens, first + i).index);
+        for (size_t i = 0; i < count; i += 4) {
+            UNROLL
+            for (size_t j = 0; j < 4; j++)
+                histogram->count[j % 2][index[i + j]]++;
+        }
+    }
+}
+
+/* In each qword, some bits and how many they are. */
+typedef struct words {
+    vector bits;
+    vector length;
+} words;
+
+ALWAYS_INLINE words join(words first, words second)
+{
+    return (words){V(sllv_epi64)(first.bits, second.length) | second.bits,
+                   V(add_epi64)(first.length, second.length)};
+}
+
+ALWAYS_INLINE words code_pairs(const insitu_jpeg_tokens *tokens, size_t first,
+                               const insitu_jpeg_code_book *book)
+{
+    symbols symbol = load_symbols(tokens, first);
+    vector entry = look_up(book->entry, symbol.index);
+    vector bits = V(srli_epi32)(entry, 5) | symbol.extra_bits;
+    vector length = entry & V(set1_epi32)(31);
+    vector low_dwords = V(srli_epi64)(V(set1_epi32)(-1), 32);
+    return join((words){bits & low_dwords, length & low_dwords},
+                (words){V(srli_epi64)(bits, 32), V(srli_epi64)(length, 32)});
+}
+
+ALWAYS_INLINE vector with_length_byte(words word)
+{
+    return V(slli_epi64)(word.bits, 8) | word.length;
+}
+
+/* Two tokens always fit a word, and four nearly always do. */
+ALWAYS_INLINE uint64_t *code_words(uint64_t *to, const insitu_jpeg_tokens *tokens, size_t first,
+                                   const insitu_jpeg_code_book *book)
+{
+    words a = code_pairs(tokens, first, book);
+    words b = code_pairs(tokens, first + WIDTH / 4, book);
+    words fours =
+        join((words){V(unpacklo_epi64)(a.bits, b.bits), V(unpacklo_epi64)(a.length, b.length)},
+             (words){V(unpackhi_epi64)(a.bits, b.bits), V(unpackhi_epi64)(a.length, b.length)});
+    if (__builtin_expect(!any_dword_above(fours.length, LONGEST_WORD), 1)) {
+        store(to, order_qwords(with_length_byte(fours)));
+        return to + WIDTH / 8;
+    }
+    store(to, with_length_byte(a));
+    store(to + WIDTH / 8, with_length_byte(b));
+    return to + WIDTH / 4;
+}
+
+static void pack(insitu_jpeg_bits *bits, const insitu_jpeg_tokens *tokens,
+                 const insitu_jpeg_code_book *book)
+{
+    insitu_jpeg_bits local = *bits;
+    size_t count = tokens->count;
+    for (size_t first = 0; first < count; first += TOKEN_BATCH) {
+        size_t last = count - first < TOKEN_BATCH ? count : first + TOKEN_BATCH;
+        alignas(WIDTH) uint64_t coded[TOKEN_BATCH / 2];
+        uint64_t *end = coded;
+        for (size_t i = first; i < last; i += WIDTH / 2)
+            end = code_words(end, tokens, i, book);
+        for (const uint64_t *word = coded; word < end; word += 4) {
+            UNROLL
+            for (size_t i = 0; i < 4; i++)
+                put_bits(&local, word[i] >> 8, word[i] & 0xFF);
+        }
+    }
+    *bits = local;
+}
+
+static uint32_t count_ff(const uint8_t *from, uint32_t count, uint32_t lead)
+{
+    /* Order does not matter here, so the bits of a byte are picked where they lie. */
+    vector leading = V(set1_epi8)((char)((1 << lead) - 1));
+    uint32_t found = 0;
+    size_t i = 0;
+    for (; i + WIDTH <= count; i += WIDTH)
+        found += (uint32_t)_mm_popcnt_u64(
+            ff_bytes((load(from + i - 1) & leading) | (load(from + i) & ~leading)));
+    uint64_t last = ff_bytes((load(from + i - 1) & leading) | (load(from + i) & ~leading));
+    return found + (uint32_t)_mm_popcnt_u64(_bzhi_u64(last, (uint32_t)(count - i)));
+}
+
+static uint8_t *stuff(uint8_t *to, const uint8_t *from, uint32_t count, uint32_t lead)
+{
+    __m128i up = _mm_cvtsi32_si128((int)(8 - lead));
+    __m128i down = _mm_cvtsi32_si128((int)lead);
+    vector trailing = V(set1_epi8)((char)(0xFF >> lead));
+    const uint8_t *end = from + count;
+    while (end - from >= WIDTH) {
+        vector bytes = (V(sll_epi16)(load(from - 1), up) & ~trailing) |
+                       (V(srl_epi16)(load(from), down) & trailing);
+        uint64_t found = ff_bytes(bytes);
+        store(to, bytes);
+        size_t taken = WIDTH;
+        if (found) {
+            taken = (size_t)__builtin_ctzll(found) + 1;
+            (to++)[taken] = 0;
+        }
+        to += taken;
+        from += taken;
+    }
+    return stuff_bytes(to, from, (size_t)(end - from), lead);
+}
