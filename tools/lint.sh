@@ -41,7 +41,12 @@ compiled_sources() {
 }
 
 run_tidy() {
-    tools/configure.sh build-lint --log-level=WARNING -DINSITU_TESTS=ON -DINSITU_BENCH=ON \
+    local peers=${INSITU_PEERS:-$PWD/build-peers} bench=ON
+    if [ ! -f "$peers/include/turbojpeg.h" ]; then
+        echo "lint: bench/ is left out, because its peers are not in $peers (see INSITU_PEERS)"
+        bench=OFF
+    fi
+    tools/configure.sh build-lint -DINSITU_TESTS=ON -DINSITU_BENCH=$bench -DINSITU_PEERS="$peers" \
         -DINSITU_CUDA_ARCHITECTURES=75 >/dev/null || return
     compiled_sources | xargs -d '\n' -n 1 -P "${JOBS:-2}" clang-tidy -p build-lint --quiet \
         --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics

@@ -6,7 +6,10 @@ folder=$1
 shift
 skipped=$folder/Testing/Temporary/LastTestsDisabled.log
 rm -f "$skipped"
-ctest --test-dir "$folder" --parallel "${JOBS:-2}" --output-on-failure --no-tests=error "$@"
+status=0
+ctest --test-dir "$folder" --parallel "${JOBS:-2}" --output-on-failure --no-tests=error "$@" ||
+    status=$?
 if [ -s "$skipped" ]; then
     echo "The skipped tests need a device that this machine lacks."
 fi
+exit "$status"
