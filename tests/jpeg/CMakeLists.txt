@@ -8,6 +8,23 @@ add_executable(test_jpeg main.c test_coding.c test_errors.c test_inputs.c test_o
 target_link_libraries(test_jpeg PRIVATE jpeg_checks)
 insitu_add_device_test(test_jpeg)
 
+add_executable(test_jpeg_reference test_reference.c oracle_reference.c
+                                   ${PROJECT_SOURCE_DIR}/src/jpeg/reference.c)
+target_include_directories(test_jpeg_reference PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(test_jpeg_reference PRIVATE jpeg_checks)
+
+include(cpu_tests.cmake)
+foreach(test test_jpeg_reference test_jpeg_dsp test_jpeg_cpu)
+  insitu_add_test(${test} ${test} INSITU_TEST_DEVICE=cpu)
+endforeach()
+
+# Sanitizers do not reach the other processor's build, so they would only repeat it.
+if(NOT INSITU_SANITIZE)
+  add_test(NAME test_jpeg_neon COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/neon.sh
+           ${CMAKE_CURRENT_BINARY_DIR}/aarch64 -G${CMAKE_GENERATOR} -DINSITU_WERROR=${INSITU_WERROR})
+  set_tests_properties(test_jpeg_neon PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
+endif()
+
 find_program(GLSLANG_VALIDATOR glslangValidator)
 if(GLSLANG_VALIDATOR)
   add_test(NAME jpeg_arithmetic_in_glsl

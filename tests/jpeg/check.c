@@ -4,6 +4,7 @@
 #include <string.h>
 
 insitu_device *test_device;
+oracle test_oracle;
 
 const uint32_t all_subsamplings[4] = {INSITU_SUBSAMPLING_444, INSITU_SUBSAMPLING_422,
                                       INSITU_SUBSAMPLING_420, INSITU_SUBSAMPLING_GREY};
@@ -64,7 +65,7 @@ void job_init(job *batch, insitu_device *device, const picture_spec *specs, size
         picture_init(&batch->pictures[i], &specs[i]);
         picture_upload(&batch->pictures[i], device);
         batch->views[i] = batch->pictures[i].view;
-        batch->files[i] = oracle_encode(&batch->pictures[i], &own);
+        batch->files[i] = test_oracle(&batch->pictures[i], &own);
         batch->total_size += batch->files[i].size;
     }
 }

@@ -4,8 +4,9 @@
 
 #include "jpeg/oracle.h"
 
-/* Opened by main. */
+/* Set by main. */
 extern insitu_device *test_device;
+extern oracle test_oracle;
 
 /* 4:4:4, 4:2:2, 4:2:0 and grey. */
 extern const uint32_t all_subsamplings[4];

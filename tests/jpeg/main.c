@@ -6,6 +6,7 @@ int main(int argc, char **argv)
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
     test_device = test_open_device(NULL);
+    test_oracle = libjpeg_encode;
     int failures = run_coding_tests();
     failures += run_input_tests();
     failures += run_output_tests();

@@ -1,5 +1,4 @@
-/* The file that a picture must give. oracle_libjpeg.c asks libjpeg-turbo, and oracle_reference.c
- * our reference encoder, for the builds that have no libjpeg. */
+/* The file that a picture must give, by two authorities. */
 #ifndef INSITU_TESTS_JPEG_ORACLE_H
 #define INSITU_TESTS_JPEG_ORACLE_H
 
@@ -10,10 +9,10 @@ typedef struct file {
     size_t size;
 } file;
 
-/* `params` has no more than one metadata. */
-file oracle_encode(const picture *image, const insitu_jpeg_params *params);
+/* The picture has been uploaded, and `params` has no more than one metadata. */
+typedef file (*oracle)(const picture *image, const insitu_jpeg_params *params);
 
-/* The reference encoder's file. The picture must have been uploaded to the CPU. */
+file libjpeg_encode(const picture *image, const insitu_jpeg_params *params);
 file reference_encode(const picture *image, const insitu_jpeg_params *params);
 
 #endif

@@ -119,7 +119,7 @@ static void describe_input(j_compress_ptr encoder, const picture *image, uint32_
     encoder->in_color_space = luma_alone ? JCS_GRAYSCALE : is_rgb ? JCS_RGB : JCS_YCbCr;
 }
 
-file oracle_encode(const picture *image, const insitu_jpeg_params *params)
+file libjpeg_encode(const picture *image, const insitu_jpeg_params *params)
 {
     uint32_t subsampling = subsampling_of(image, params);
     bool from_planes = picture_is_apart(image) && subsampling != INSITU_SUBSAMPLING_GREY;

@@ -1,7 +1,9 @@
 /* The inner loops in plain C, and the tables that they read. */
 #include "jpeg/cpu/scalar.h"
 
-#define STRIDE INSITU_JPEG_STRIP_STRIDE
+#ifdef __aarch64__
+#include "jpeg/cpu/arm/neon.h"
+#endif
 
 ALWAYS_INLINE void scale_as(uint32_t type, uint8_t *to, const uint8_t *from, uint32_t count,
                             float range_min, float range_scale)
@@ -216,8 +218,11 @@ void insitu_jpeg_dsp_init(insitu_jpeg_dsp *dsp, insitu_cpu_level level)
     if (level == INSITU_CPU_AVX512)
         insitu_jpeg_dsp_init_avx512(dsp);
 #elif defined(__aarch64__)
-    if (level == INSITU_CPU_NEON)
-        insitu_jpeg_dsp_init_neon(dsp);
+    if (level == INSITU_CPU_NEON) {
+        insitu_jpeg_neon_samples(dsp);
+        insitu_jpeg_neon_transform(dsp);
+        insitu_jpeg_neon_entropy(dsp);
+    }
 #else
     (void)level;
 #endif

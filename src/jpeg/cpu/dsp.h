@@ -128,7 +128,6 @@ struct insitu_jpeg_dsp {
 void insitu_jpeg_dsp_init(insitu_jpeg_dsp *dsp, insitu_cpu_level level);
 void insitu_jpeg_dsp_init_avx2(insitu_jpeg_dsp *dsp);
 void insitu_jpeg_dsp_init_avx512(insitu_jpeg_dsp *dsp);
-void insitu_jpeg_dsp_init_neon(insitu_jpeg_dsp *dsp);
 
 /* `steps` are in row order, and `codes` as in insitu_jpeg_tables. */
 void insitu_jpeg_quantiser_init(insitu_jpeg_quantiser *quantiser, const uint32_t steps[64]);

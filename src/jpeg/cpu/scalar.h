@@ -8,6 +8,13 @@
 #define UNROLL _Pragma("GCC unroll 64")
 #define NO_UNROLL _Pragma("GCC unroll 1")
 
+enum {
+    STRIDE = INSITU_JPEG_STRIP_STRIDE,
+    /* Vector and scalar work alternate over this many tokens, so neither waits for the other. */
+    TOKEN_BATCH = 512,
+    LONGEST_WORD = 56, /* the most bits that put_bits takes */
+};
+
 /* Steps through `count` >= `width` things a vector at a time. The last vector may overlap. */
 ALWAYS_INLINE size_t next_vector(size_t x, size_t width, size_t count)
 {
@@ -34,6 +41,12 @@ ALWAYS_INLINE uint64_t token_positions(uint64_t nonzero)
     return coded | first | second | third | end_of_block;
 }
 
+/* Chroma mostly ends within 16 terms. Luma does so too erratically to repay a branch. */
+ALWAYS_INLINE bool is_worth_compacting_all(insitu_jpeg_turn turn, uint64_t positions)
+{
+    return turn.component == 0 || positions >> 16;
+}
+
 /* Copies with the widest vectors there are, which memcpy does not. */
 typedef uint8_t widest_bytes __attribute__((vector_size(64), aligned(1), may_alias));
 
@@ -52,9 +65,6 @@ ALWAYS_INLINE void finish_block(insitu_jpeg_tokens *tokens, size_t first, int32_
     previous_dc[component] = dc;
     *(widest_bytes *)(tokens->table + first) = *(const widest_bytes *)tables[component > 0];
 }
-
-/* The most bits that put_bits takes. */
-#define LONGEST_WORD 56
 
 ALWAYS_INLINE void put_bits(insitu_jpeg_bits *bits, uint64_t word, uint32_t length)
 {

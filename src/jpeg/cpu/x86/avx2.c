@@ -159,8 +159,7 @@ static void tokenise(const insitu_jpeg_dsp *dsp, insitu_jpeg_tokens *tokens,
         uint64_t chosen = positions[i];
         size_t first = end;
         end = compact(dsp, tokens->token, end, term, chosen);
-        /* Luma rarely stops this early for long, and a branch on it would often be wrong. */
-        if (turn.component == 0 || chosen >> 16) {
+        if (is_worth_compacting_all(turn, chosen)) {
             UNROLL
             for (size_t at = 16; at < 64; at += 16)
                 end = compact(dsp, tokens->token, end, term + at, chosen >> at);

@@ -1,10 +1,5 @@
 /* From tokens to stuffed bytes. Compiled for each vector width: see avx2.c. */
 
-enum {
-    /* Vector and scalar work alternate over this many tokens, so neither waits for the other. */
-    TOKEN_BATCH = 512,
-};
-
 typedef struct symbols {
     vector index;
     vector extra_bits;

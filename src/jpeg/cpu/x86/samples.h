@@ -1,7 +1,5 @@
 /* From the caller's samples to strips. Compiled for each vector width: see avx2.c. */
 
-#define STRIDE INSITU_JPEG_STRIP_STRIDE
-
 ALWAYS_INLINE floats load_values(uint32_t type, const uint8_t *from)
 {
     switch (type) {
