@@ -6,6 +6,8 @@
 
 #include <link.h>
 #include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,9 +40,18 @@ typedef struct warp {
     uint32_t at_barrier;
 } warp;
 
-/* All that one running grid needs. Kept for reuse, because stacks are slow to map. */
+/* What the host threads that run one grid share. */
+typedef struct launch {
+    const sim_grid *grid;
+    uint64_t block_count;
+    _Atomic uint64_t next_block;
+    atomic_bool failed;
+} launch;
+
+/* All that one running block needs. Kept for reuse, because stacks are slow to map. */
 typedef struct processor {
     struct processor *next_idle;
+    launch *launch;
     const sim_grid *grid;
     unsigned thread_count;
     unsigned warp_count;
@@ -49,7 +60,6 @@ typedef struct processor {
     uint64_t random;
     int votes;
     int barrier_result;
-    bool failed;
     void *dynamic_shared;
     void *static_shared;
     size_t static_shared_bytes;
@@ -88,7 +98,7 @@ static void report(processor *p, const char *what)
     sim_dim block = insitu_sim_position.block;
     fprintf(stderr, "cuda_sim: %s, block (%u, %u, %u): %s\n", p->grid->name, block.x, block.y,
             block.z, what);
-    p->failed = true;
+    p->launch->failed = true;
 }
 
 void insitu_sim_trap(const char *why, int line)
@@ -229,11 +239,11 @@ static void run_warp(processor *p, unsigned index)
     thread *lanes = &p->threads[index * SIM_WARP_SIZE];
     w->ready |= w->sleeping;
     w->sleeping = 0;
-    while (w->ready && !p->failed) {
+    while (w->ready && !p->launch->failed) {
         uint32_t ready = w->ready;
         uint32_t choice = next_choice(p);
         w->ready = 0;
-        for (unsigned i = 0; i < SIM_WARP_SIZE && !p->failed; i++) {
+        for (unsigned i = 0; i < SIM_WARP_SIZE && !p->launch->failed; i++) {
             unsigned lane = shuffled(i, choice);
             if (!(ready >> lane & 1))
                 continue;
@@ -308,7 +318,9 @@ static void run_block(processor *p)
     int64_t start = insitu_sim_now_ns();
     unsigned spins = 0;
     start_block(p);
-    for (warp any = run_round(p); any.live && !p->failed; any = run_round(p)) {
+    for (warp any = run_round(p); any.live && !p->launch->failed; any = run_round(p)) {
+        if (p->grid->blocks_at_once > 1)
+            sched_yield(); /* so that blocks interleave on few cores too */
         if (!any.sleeping && any.at_collective) {
             report_stuck(p, "deadlock");
         } else if (!any.sleeping) {
@@ -317,7 +329,7 @@ static void run_block(processor *p)
         } else if (insitu_sim_now_ns() - start > SPIN_LIMIT_NS) {
             report_stuck(p, "still spinning after a minute");
         } else if (++spins > SIM_MAX_THREADS) {
-            /* By now it can only be waiting for the host or for another stream. */
+            /* By now it can only be waiting for the host, another stream or another block. */
             nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
         }
     }
@@ -361,34 +373,60 @@ static bool prepare(processor *p, const sim_grid *grid)
            posix_memalign(&p->dynamic_shared, 16, grid->shared_bytes) == 0;
 }
 
-bool sim_run_grid(const sim_grid *grid)
+static processor *take_processor(void)
 {
     pthread_mutex_lock(&idle_lock);
     processor *p = idle_processors;
     if (p)
         idle_processors = p->next_idle;
     pthread_mutex_unlock(&idle_lock);
-    if (!p && !(p = calloc(1, sizeof *p)))
-        return false;
+    return p ? p : calloc(1, sizeof *p);
+}
 
-    current = p;
-    p->failed = false;
-    insitu_sim_position = (sim_position){.threads = grid->threads, .blocks = grid->blocks};
-    if (!prepare(p, grid))
-        report(p, "the host is out of memory");
-    uint64_t count = (uint64_t)grid->blocks.x * grid->blocks.y * grid->blocks.z;
-    for (uint64_t i = 0; i < count && !p->failed; i++) {
-        insitu_sim_position.block = unflatten(i, grid->blocks);
-        run_block(p);
-    }
-    bool succeeded = !p->failed;
-    if (!succeeded)
-        p->started_count = 0; /* some stopped in the middle of the kernel */
-    free(p->dynamic_shared);
-
+static void return_processor(processor *p)
+{
     pthread_mutex_lock(&idle_lock);
     p->next_idle = idle_processors;
     idle_processors = p;
     pthread_mutex_unlock(&idle_lock);
-    return succeeded;
+}
+
+static void *run_blocks(void *argument)
+{
+    launch *shared = argument;
+    const sim_grid *grid = shared->grid;
+    processor *p = current = take_processor();
+    if (!p) {
+        shared->failed = true;
+        return NULL;
+    }
+    p->launch = shared;
+    insitu_sim_position = (sim_position){.threads = grid->threads, .blocks = grid->blocks};
+    if (!prepare(p, grid))
+        report(p, "the host is out of memory");
+    for (uint64_t i; !shared->failed && (i = shared->next_block++) < shared->block_count;) {
+        insitu_sim_position.block = unflatten(i, grid->blocks);
+        p->random += i;
+        run_block(p);
+    }
+    if (shared->failed)
+        p->started_count = 0; /* some stopped in the middle of the kernel */
+    free(p->dynamic_shared);
+    return_processor(p);
+    return NULL;
+}
+
+bool sim_run_grid(const sim_grid *grid)
+{
+    launch shared = {grid, (uint64_t)grid->blocks.x * grid->blocks.y * grid->blocks.z};
+    pthread_t helpers[SIM_MAX_BLOCKS_AT_ONCE - 1];
+    unsigned count = 0;
+    while (count + 1 < SIM_MAX_BLOCKS_AT_ONCE && count + 1 < grid->blocks_at_once &&
+           count + 1 < shared.block_count &&
+           pthread_create(&helpers[count], NULL, run_blocks, &shared) == 0)
+        count++;
+    run_blocks(&shared);
+    while (count > 0)
+        pthread_join(helpers[--count], NULL);
+    return !shared.failed;
 }

@@ -1,4 +1,4 @@
-/* Runs a kernel's blocks on the calling thread, and what kernels call in order to synchronise. */
+/* Runs a kernel's blocks, and what kernels call in order to synchronise. */
 #ifndef INSITU_CUDA_SIM_BLOCK_H
 #define INSITU_CUDA_SIM_BLOCK_H
 
@@ -15,7 +15,8 @@ extern "C" {
 
 enum {
     SIM_WARP_SIZE = 32,
-    SIM_MAX_THREADS = 1024
+    SIM_MAX_THREADS = 1024,
+    SIM_MAX_BLOCKS_AT_ONCE = 16
 };
 
 typedef struct sim_dim {
@@ -30,6 +31,7 @@ typedef struct sim_grid {
     sim_dim blocks;
     sim_dim threads;
     unsigned shared_bytes;
+    unsigned blocks_at_once;
     uint64_t seed;
     insitu_kernel_args args;
 } sim_grid;

@@ -135,6 +135,7 @@ CUresult sim_launch(CUfunction function, unsigned grid_x, unsigned grid_y, unsig
                  .blocks = {grid_x, grid_y, grid_z},
                  .threads = {block_x, block_y, block_z},
                  .shared_bytes = shared_bytes,
+                 .blocks_at_once = sim_setting("INSITU_SIM_BLOCKS", 1),
                  .seed = sim_setting("INSITU_SIM_SEED", 1) << 32 | launch_count++},
     };
     if (!is_within(work.grid.blocks, (sim_dim){INT32_MAX, MAX_GRID_YZ, MAX_GRID_YZ}) ||

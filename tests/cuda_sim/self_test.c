@@ -1,6 +1,8 @@
 /* The simulator against known answers. Where a real GPU is the driver, it checks those answers. */
 #include "client.h"
 
+#include <stdlib.h>
+
 extern const unsigned char sim_test_code[];
 
 typedef struct tally {
@@ -99,6 +101,15 @@ static void broken_kernels_are_exposed(void **state)
     assert_passes("sim_test_collectives", 1, 64);
 }
 
+static void blocks_can_run_at_once(void **state)
+{
+    (void)state;
+    setenv("INSITU_SIM_BLOCKS", "4", 1);
+    assert_passes("sim_test_meet", 4, 1);
+    assert_passes("sim_test_shared", 9, 64);
+    assert_int_equal(result->checks, 9 * 64);
+}
+
 static int set_up(void **state)
 {
     (void)state;
@@ -115,6 +126,7 @@ int main(void)
         cmocka_unit_test(launches_past_the_limits_are_refused),
         cmocka_unit_test(misuse_is_refused),
         cmocka_unit_test(broken_kernels_are_exposed),
+        cmocka_unit_test(blocks_can_run_at_once),
     };
     return cmocka_run_group_tests(tests, set_up, NULL);
 }

@@ -102,6 +102,15 @@ KERNEL(sim_test_spin)
     CHECK(atomicAdd(&turn, 32U) == threadIdx.x);
 }
 
+/* Ends only if all its blocks run at once. */
+KERNEL(sim_test_meet)
+{
+    unsigned *arrived = static_cast<unsigned *>(args.binding[0]);
+    atomicAdd(arrived, 1U);
+    while (atomicAdd(arrived, 0U) < gridDim.x)
+        __nanosleep(20);
+}
+
 KERNEL(sim_test_deadlock)
 {
     if (threadIdx.x < 16)

@@ -125,13 +125,14 @@ static insitu_status run_stage(program *p, int stage, CUstream stream)
         return insitu_sequence_after(p->sequences[0], p->sequences[1]);
     case 12:
         return insitu_sequence_wait(p->sequences[1], 1000 * MILLISECOND);
-    case 13:
-        return run_and_check(p, p->sequences[1]);
+
     case 14:
         return capture_and_discard(p->sequences[0], stream);
     case 15:
     case 16:
         return encode(p, stage == 16);
+    case 17:
+        return run_and_check(p, p->sequences[1]);
     case 18:
         return move_result(p);
     default:
