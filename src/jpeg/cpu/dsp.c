@@ -145,7 +145,8 @@ static void tokenise(const insitu_jpeg_dsp *dsp, insitu_jpeg_tokens *tokens,
             int position = __builtin_ctzll(left);
             tokens->token[end++] = (int16_t)(16 * term[position] + position % 16);
         }
-        finish_block(tokens, first, term[0], turn->component, previous_dc);
+        tokens->token[first] = dc_token(term[0], &previous_dc[turn->component]);
+        memcpy(tokens->table + first, block_tables(turn->component), 64);
     }
     tokens->count = (uint32_t)end;
 }

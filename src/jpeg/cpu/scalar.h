@@ -47,23 +47,44 @@ ALWAYS_INLINE bool is_worth_compacting_all(insitu_jpeg_turn turn, uint64_t posit
     return turn.component == 0 || positions >> 16;
 }
 
-/* Copies with the widest vectors there are, which memcpy does not. */
-typedef uint8_t widest_bytes __attribute__((vector_size(64), aligned(1), may_alias));
-
-/* Completes a block whose tokens start at `first`: the DC difference, and each one's table. */
-ALWAYS_INLINE void finish_block(insitu_jpeg_tokens *tokens, size_t first, int32_t dc,
-                                uint32_t component, int32_t previous_dc[3])
+/* Advances the component's DC. */
+ALWAYS_INLINE int16_t dc_token(int32_t dc, int32_t *previous_dc)
 {
-    alignas(64) static const uint8_t tables[2][64] = {
-#define AC_7(table) table, table, table, table, table, table, table
-#define AC_21(table) AC_7(table), AC_7(table), AC_7(table)
-#define AC_63(table) AC_21(table), AC_21(table), AC_21(table)
-        {INSITU_JPEG_DC_LUMA, AC_63(INSITU_JPEG_AC_LUMA)},
-        {INSITU_JPEG_DC_CHROMA, AC_63(INSITU_JPEG_AC_CHROMA)},
+    int32_t difference = dc - *previous_dc;
+    *previous_dc = dc;
+    return (int16_t)(16 * difference);
+}
+
+#define TIMES_7(table) table, table, table, table, table, table, table
+#define TIMES_21(table) TIMES_7(table), TIMES_7(table), TIMES_7(table)
+#define TIMES_63(table) TIMES_21(table), TIMES_21(table), TIMES_21(table)
+
+/* The tables of a block's tokens, for as many as it can have. The next block's overwrite the rest.
+ */
+ALWAYS_INLINE const uint8_t *block_tables(uint32_t component)
+{
+    alignas(64) static const uint8_t tables[3][64] = {
+        {INSITU_JPEG_DC_LUMA, TIMES_63(INSITU_JPEG_AC_LUMA)},
+        {INSITU_JPEG_DC_CHROMA, TIMES_63(INSITU_JPEG_AC_CHROMA)},
+        {INSITU_JPEG_DC_CHROMA, TIMES_63(INSITU_JPEG_AC_CHROMA)},
     };
-    tokens->token[first] = (int16_t)(16 * (dc - previous_dc[component]));
-    previous_dc[component] = dc;
-    *(widest_bytes *)(tokens->table + first) = *(const widest_bytes *)tables[component > 0];
+    return tables[component];
+}
+
+typedef struct symbols {
+    alignas(INSITU_JPEG_SPAN) uint16_t index[TOKEN_BATCH];
+    uint16_t extra_bits[TOKEN_BATCH];
+} symbols;
+
+/* Goes on into the padding, up to a multiple of 4. */
+ALWAYS_INLINE void tally_symbols(insitu_jpeg_histogram *histogram, const symbols *found,
+                                 size_t count)
+{
+    for (size_t first = 0; first < count; first += 4) {
+        UNROLL
+        for (size_t i = 0; i < 4; i++)
+            histogram->count[i % 2][found->index[first + i]]++;
+    }
 }
 
 ALWAYS_INLINE void put_bits(insitu_jpeg_bits *bits, uint64_t word, uint32_t length)

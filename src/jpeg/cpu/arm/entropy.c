@@ -46,16 +46,12 @@ static void tokenise(const insitu_jpeg_dsp *dsp, insitu_jpeg_tokens *tokens,
         compact(dsp, tokens->token + end, term, chosen, ends << 8, 0, 2);
         if (is_worth_compacting_all(turn, chosen))
             compact(dsp, tokens->token + end, term, chosen, ends << 8, 2, 8);
-        finish_block(tokens, end, term[0], turn.component, previous_dc);
+        tokens->token[end] = dc_token(term[0], &previous_dc[turn.component]);
+        memcpy(tokens->table + end, block_tables(turn.component), 64);
         end += ends >> 56;
     }
     tokens->count = (uint32_t)end;
 }
-
-typedef struct symbols {
-    uint16_t index[TOKEN_BATCH];
-    uint16_t extra_bits[TOKEN_BATCH];
-} symbols;
 
 /* Returns how many there are, up to a batch. Those up to a multiple of 8 are filled in. */
 ALWAYS_INLINE size_t find_symbols(symbols *found, const insitu_jpeg_tokens *tokens, size_t first)
@@ -82,11 +78,7 @@ static void tally(insitu_jpeg_histogram *histogram, const insitu_jpeg_tokens *to
 {
     for (size_t first = 0; first < tokens->count; first += TOKEN_BATCH) {
         symbols found;
-        size_t count = find_symbols(&found, tokens, first);
-        for (size_t i = 0; i < count; i += 2) {
-            histogram->count[0][found.index[i]]++;
-            histogram->count[1][found.index[i + 1]]++;
-        }
+        tally_symbols(histogram, &found, find_symbols(&found, tokens, first));
     }
 }
 

@@ -73,16 +73,21 @@ ALWAYS_INLINE vector with_sign(vector magnitudes, vector signed_words)
     return _mm256_sign_epi16(magnitudes, signed_words);
 }
 
-/* Of dwords under 2^24. */
-ALWAYS_INLINE vector bit_lengths(vector magnitudes)
+ALWAYS_INLINE vector repeat(uint32_t dword)
 {
-    vector exponents = _mm256_srli_epi32((vector)_mm256_cvtepi32_ps(magnitudes), 23);
-    return _mm256_subs_epu16(exponents, _mm256_set1_epi32(126));
+    return _mm256_set1_epi32((int)dword);
 }
 
-ALWAYS_INLINE vector look_up(const uint32_t *table, vector index)
+/* Gathers are slower than this on AMD's processors, and on Intel's older ones. */
+ALWAYS_INLINE vector look_up(const uint32_t *table, const uint16_t *index)
 {
-    return _mm256_i32gather_epi32((const int *)table, index, 4);
+    vector pair[4];
+    UNROLL
+    for (size_t i = 0; i < 4; i++)
+        pair[i] =
+            _mm256_blend_epi32(repeat(table[index[2 * i]]), repeat(table[index[2 * i + 1]]), 0xAA);
+    return _mm256_blend_epi32(_mm256_blend_epi32(pair[0], pair[1], 0xCC),
+                              _mm256_blend_epi32(pair[2], pair[3], 0xCC), 0xF0);
 }
 
 ALWAYS_INLINE bool any_dword_above(vector dwords, int limit)
@@ -163,8 +168,10 @@ static void tokenise(const insitu_jpeg_dsp *dsp, insitu_jpeg_tokens *tokens,
             UNROLL
             for (size_t at = 16; at < 64; at += 16)
                 end = compact(dsp, tokens->token, end, term + at, chosen >> at);
+            store(tokens->table + first + WIDTH, load(block_tables(turn.component) + WIDTH));
         }
-        finish_block(tokens, first, term[0], turn.component, previous_dc);
+        tokens->token[first] = dc_token(term[0], &previous_dc[turn.component]);
+        store(tokens->table + first, load(block_tables(turn.component)));
     }
     tokens->count = (uint32_t)end;
 }

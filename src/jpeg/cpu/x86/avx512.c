@@ -71,14 +71,9 @@ ALWAYS_INLINE vector with_sign(vector magnitudes, vector signed_words)
                                  magnitudes);
 }
 
-ALWAYS_INLINE vector bit_lengths(vector magnitudes)
+ALWAYS_INLINE vector look_up(const uint32_t *table, const uint16_t *index)
 {
-    return _mm512_sub_epi32(_mm512_set1_epi32(32), _mm512_lzcnt_epi32(magnitudes));
-}
-
-ALWAYS_INLINE vector look_up(const uint32_t *table, vector index)
-{
-    return _mm512_i32gather_epi32(index, table, 4);
+    return _mm512_i32gather_epi32(_mm512_cvtepu16_epi32(load_half(index)), table, 4);
 }
 
 ALWAYS_INLINE bool any_dword_above(vector dwords, int limit)
@@ -159,7 +154,8 @@ static void tokenise(const insitu_jpeg_dsp *dsp, insitu_jpeg_tokens *tokens,
         size_t first = end;
         end = compact(tokens->token, end, term, (uint32_t)positions[i]);
         end = compact(tokens->token, end, term + 32, (uint32_t)(positions[i] >> 32));
-        finish_block(tokens, first, term[0], turn.component, previous_dc);
+        tokens->token[first] = dc_token(term[0], &previous_dc[turn.component]);
+        store(tokens->table + first, load(block_tables(turn.component)));
     }
     tokens->count = (uint32_t)end;
 }

@@ -1,36 +1,48 @@
 /* From tokens to stuffed bytes. Compiled for each vector width: see avx2.c. */
 
-typedef struct symbols {
-    vector index;
-    vector extra_bits;
-} symbols;
-
-/* Of the tokens from `first` on, one in each dword. */
-ALWAYS_INLINE symbols load_symbols(const insitu_jpeg_tokens *tokens, size_t first)
+/* Of words under 2^11: the longest that any nibble accounts for. */
+ALWAYS_INLINE vector bit_lengths(vector magnitudes)
 {
-    const uint8_t *at = (const uint8_t *)tokens + offsetof(insitu_jpeg_tokens, token) + 2 * first;
-    vector token = V(cvtepi16_epi32)(load_half(at));
-    vector run = V(add_epi32)(token, ~V(cvtepi16_epi32)(load_half(at - 2))) & V(set1_epi32)(15);
-    vector table = V(cvtepu8_epi32)(load_quarter(tokens->table + first));
-    vector value = V(srai_epi32)(token, 4);
-    vector size = bit_lengths(V(abs_epi32)(value));
-    vector above = V(sllv_epi32)(V(set1_epi32)(-1), size);
-    return (symbols){V(slli_epi32)(table, 8) | V(slli_epi32)(run, 4) | size,
-                     V(add_epi32)(value, V(srai_epi32)(token, 31)) & ~above};
+    vector low = each_lane(_mm_setr_epi8(0, 1, 2, 2, 3, 3, 3, 3, 4, 4, 4, 4, 4, 4, 4, 4));
+    vector middle = each_lane(_mm_setr_epi8(0, 5, 6, 6, 7, 7, 7, 7, 8, 8, 8, 8, 8, 8, 8, 8));
+    vector high = each_lane(_mm_setr_epi8(0, 9, 10, 10, 11, 11, 11, 11, 0, 0, 0, 0, 0, 0, 0, 0));
+    return V(max_epu8)(V(max_epu8)(V(shuffle_epi8)(low, magnitudes & V(set1_epi16)(15)),
+                                   V(shuffle_epi8)(middle, V(srli_epi16)(magnitudes, 4))),
+                       V(shuffle_epi8)(high, V(srli_epi16)(magnitudes, 8)));
+}
+
+/* In each word, its own count of low bits. */
+ALWAYS_INLINE vector low_ones(vector counts)
+{
+    vector ones = each_lane(_mm_setr_epi8(0, 1, 3, 7, 15, 31, 63, 127, -1, -1, -1, -1, 0, 0, 0, 0));
+    vector in_both_bytes = V(mullo_epi16)(counts, V(set1_epi16)(0x0101));
+    return V(shuffle_epi8)(ones, V(subs_epu8)(in_both_bytes, V(set1_epi16)(0x0800)));
+}
+
+/* Returns how many there are, up to a batch. Those up to a whole vector are filled in. */
+ALWAYS_INLINE size_t find_symbols(symbols *found, const insitu_jpeg_tokens *tokens, size_t first)
+{
+    size_t count = tokens->count - first < TOKEN_BATCH ? tokens->count - first : TOKEN_BATCH;
+    const uint8_t *start =
+        (const uint8_t *)tokens + offsetof(insitu_jpeg_tokens, token) + 2 * first;
+    for (size_t i = 0; i < count; i += WIDTH / 2) {
+        vector token = load(start + 2 * i);
+        vector run = V(add_epi16)(token, ~load(start + 2 * i - 2)) & V(set1_epi16)(15);
+        vector table = V(cvtepu8_epi16)(load_half(tokens->table + first + i));
+        vector value = V(srai_epi16)(token, 4);
+        vector size = bit_lengths(V(abs_epi16)(value));
+        store(found->index + i, V(slli_epi16)(table, 8) | V(slli_epi16)(run, 4) | size);
+        store(found->extra_bits + i,
+              V(add_epi16)(value, V(srai_epi16)(token, 15)) & low_ones(size));
+    }
+    return count;
 }
 
 static void tally(insitu_jpeg_histogram *histogram, const insitu_jpeg_tokens *tokens)
 {
     for (size_t first = 0; first < tokens->count; first += TOKEN_BATCH) {
-        size_t count = tokens->count - first < TOKEN_BATCH ? tokens->count - first : TOKEN_BATCH;
-        alignas(WIDTH) uint32_t index[TOKEN_BATCH];
-        for (size_t i = 0; i < count; i += WIDTH / 4)
-            store(index + i, load_symbols(tokens, first + i).index);
-        for (size_t i = 0; i < count; i += 4) {
-            UNROLL
-            for (size_t j = 0; j < 4; j++)
-                histogram->count[j % 2][index[i + j]]++;
-        }
+        symbols found;
+        tally_symbols(histogram, &found, find_symbols(&found, tokens, first));
     }
 }
 
@@ -46,12 +58,11 @@ ALWAYS_INLINE words join(words first, words second)
                    V(add_epi64)(first.length, second.length)};
 }
 
-ALWAYS_INLINE words code_pairs(const insitu_jpeg_tokens *tokens, size_t first,
+ALWAYS_INLINE words code_pairs(const symbols *found, size_t first,
                                const insitu_jpeg_code_book *book)
 {
-    symbols symbol = load_symbols(tokens, first);
-    vector entry = look_up(book->entry, symbol.index);
-    vector bits = V(srli_epi32)(entry, 5) | symbol.extra_bits;
+    vector entry = look_up(book->entry, found->index + first);
+    vector bits = V(srli_epi32)(entry, 5) | V(cvtepu16_epi32)(load_half(found->extra_bits + first));
     vector length = entry & V(set1_epi32)(31);
     vector low_dwords = V(srli_epi64)(V(set1_epi32)(-1), 32);
     return join((words){bits & low_dwords, length & low_dwords},
@@ -64,11 +75,11 @@ ALWAYS_INLINE vector with_length_byte(words word)
 }
 
 /* Two tokens always fit a word, and four nearly always do. */
-ALWAYS_INLINE uint64_t *code_words(uint64_t *to, const insitu_jpeg_tokens *tokens, size_t first,
+ALWAYS_INLINE uint64_t *code_words(uint64_t *to, const symbols *found, size_t first,
                                    const insitu_jpeg_code_book *book)
 {
-    words a = code_pairs(tokens, first, book);
-    words b = code_pairs(tokens, first + WIDTH / 4, book);
+    words a = code_pairs(found, first, book);
+    words b = code_pairs(found, first + WIDTH / 4, book);
     words fours =
         join((words){V(unpacklo_epi64)(a.bits, b.bits), V(unpacklo_epi64)(a.length, b.length)},
              (words){V(unpackhi_epi64)(a.bits, b.bits), V(unpackhi_epi64)(a.length, b.length)});
@@ -85,13 +96,13 @@ static void pack(insitu_jpeg_bits *bits, const insitu_jpeg_tokens *tokens,
                  const insitu_jpeg_code_book *book)
 {
     insitu_jpeg_bits local = *bits;
-    size_t count = tokens->count;
-    for (size_t first = 0; first < count; first += TOKEN_BATCH) {
-        size_t last = count - first < TOKEN_BATCH ? count : first + TOKEN_BATCH;
+    for (size_t first = 0; first < tokens->count; first += TOKEN_BATCH) {
+        symbols found;
+        size_t count = find_symbols(&found, tokens, first);
         alignas(WIDTH) uint64_t coded[TOKEN_BATCH / 2];
         uint64_t *end = coded;
-        for (size_t i = first; i < last; i += WIDTH / 2)
-            end = code_words(end, tokens, i, book);
+        for (size_t i = 0; i < count; i += WIDTH / 2)
+            end = code_words(end, &found, i, book);
         for (const uint64_t *word = coded; word < end; word += 4) {
             UNROLL
             for (size_t i = 0; i < 4; i++)
