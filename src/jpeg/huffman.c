@@ -74,9 +74,9 @@ static void find_depths(const uint64_t *weights, uint32_t leaf_count, uint8_t *d
 
 /* T.81 figure K.3: of two codes that are too long, one takes their prefix and the other becomes
  * the sibling of a shorter code. */
-static void limit_lengths(uint32_t counts[MAX_LEAVES])
+static void limit_lengths(uint8_t counts[MAX_LEAVES], uint32_t longest)
 {
-    for (uint32_t length = MAX_LEAVES - 1; length > LONGEST_CODE; length--) {
+    for (uint32_t length = longest; length > LONGEST_CODE; length--) {
         while (counts[length] > 0) {
             uint32_t shorter = length - 2;
             while (counts[shorter] == 0)
@@ -95,10 +95,9 @@ void insitu_jpeg_huffman_optimal(insitu_jpeg_huffman *huffman, const uint64_t fr
     uint8_t symbols[MAX_LEAVES];
     uint32_t symbol_count = 0;
     for (uint32_t symbol = 0; symbol < 256; symbol++) {
-        if (frequency[symbol] > 0) {
-            symbols[symbol_count] = (uint8_t)symbol;
-            weights[symbol_count++] = frequency[symbol];
-        }
+        symbols[symbol_count] = (uint8_t)symbol;
+        weights[symbol_count] = frequency[symbol];
+        symbol_count += frequency[symbol] > 0;
     }
     weights[symbol_count] = 1; /* takes the code of all ones, which T.81 forbids */
 
@@ -106,24 +105,27 @@ void insitu_jpeg_huffman_optimal(insitu_jpeg_huffman *huffman, const uint64_t fr
     find_depths(weights, symbol_count + 1, depths);
 
     /* Symbols are listed by depth before any limiting, and then by value. */
-    uint32_t counts[MAX_LEAVES] = {0};
-    uint32_t next[MAX_LEAVES] = {0};
-    for (uint32_t leaf = 0; leaf < symbol_count; leaf++)
+    uint8_t counts[MAX_LEAVES] = {0};
+    uint8_t next[MAX_LEAVES] = {0};
+    uint32_t deepest = depths[symbol_count];
+    for (uint32_t leaf = 0; leaf < symbol_count; leaf++) {
         counts[depths[leaf]]++;
-    for (uint32_t depth = 1; depth < MAX_LEAVES; depth++)
+        deepest = depths[leaf] > deepest ? depths[leaf] : deepest;
+    }
+    for (uint32_t depth = 1; depth <= deepest; depth++)
         next[depth] = next[depth - 1] + counts[depth - 1];
     for (uint32_t leaf = 0; leaf < symbol_count; leaf++)
         huffman->symbols[next[depths[leaf]]++] = symbols[leaf];
     huffman->symbol_count = (uint16_t)symbol_count;
 
     counts[depths[symbol_count]]++;
-    limit_lengths(counts);
+    limit_lengths(counts, deepest);
     uint32_t longest = LONGEST_CODE;
     while (longest > 1 && counts[longest] == 0)
         longest--;
     counts[longest]--;
     for (uint32_t length = 1; length <= LONGEST_CODE; length++)
-        huffman->counts[length - 1] = (uint8_t)counts[length];
+        huffman->counts[length - 1] = counts[length];
 }
 
 void insitu_jpeg_huffman_codes(const insitu_jpeg_huffman *huffman, uint32_t codes[256])

@@ -2,7 +2,6 @@
  * to the extremes. With --time it prints how long each takes on typical input instead. */
 #include "backend/cpu/features.h"
 #include "jpeg/cpu/dsp.h"
-#include "jpeg/huffman.h"
 #include "os/os.h"
 #include "support/support.h"
 
@@ -200,12 +199,12 @@ static void draw_tokens(void)
     bool longest_codes = !in.is_typical && below(4) == 0;
     for (uint32_t table = 0; table < 4; table++) {
         insitu_jpeg_huffman huffman;
-        uint32_t codes[256];
         insitu_jpeg_huffman_standard(&huffman, table);
-        insitu_jpeg_huffman_codes(&huffman, codes);
-        for (size_t i = 0; longest_codes && i < huffman.symbol_count; i++)
-            codes[huffman.symbols[i]] = below(0x10000) << 8 | 16;
-        insitu_jpeg_code_book_set(&in.book, table, codes);
+        if (longest_codes) {
+            memset(huffman.counts, 0, sizeof huffman.counts);
+            huffman.counts[15] = (uint8_t)huffman.symbol_count;
+        }
+        insitu_jpeg_code_book_set(&in.book, table, &huffman);
     }
 }
 

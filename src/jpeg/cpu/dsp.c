@@ -242,11 +242,14 @@ void insitu_jpeg_quantiser_init(insitu_jpeg_quantiser *quantiser, const uint32_t
 }
 
 void insitu_jpeg_code_book_set(insitu_jpeg_code_book *book, uint32_t table,
-                               const uint32_t codes[256])
+                               const insitu_jpeg_huffman *huffman)
 {
     bool is_dc = table == INSITU_JPEG_DC_LUMA || table == INSITU_JPEG_DC_CHROMA;
     uint32_t *entry = book->entry + 256 * table;
-    for (uint32_t symbol = 0; symbol < (is_dc ? 16U : 256U); symbol++) {
+    uint32_t codes[256];
+    insitu_jpeg_huffman_codes(huffman, codes);
+    for (size_t i = 0; i < huffman->symbol_count; i++) {
+        uint32_t symbol = huffman->symbols[i];
         uint32_t size = symbol % 16;
         entry[symbol] = codes[symbol] >> 8 << size << 5 | ((codes[symbol] & 0xFF) + size);
     }

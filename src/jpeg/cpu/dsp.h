@@ -7,6 +7,7 @@
 #define INSITU_JPEG_CPU_DSP_H
 
 #include "jpeg/arithmetic.h"
+#include "jpeg/huffman.h"
 #include "runtime/builtin.h"
 
 #include <stdalign.h>
@@ -129,10 +130,12 @@ void insitu_jpeg_dsp_init(insitu_jpeg_dsp *dsp, insitu_cpu_level level);
 void insitu_jpeg_dsp_init_avx2(insitu_jpeg_dsp *dsp);
 void insitu_jpeg_dsp_init_avx512(insitu_jpeg_dsp *dsp);
 
-/* `steps` are in row order, and `codes` as in insitu_jpeg_tables. */
+/* `steps` are in row order. */
 void insitu_jpeg_quantiser_init(insitu_jpeg_quantiser *quantiser, const uint32_t steps[64]);
+
+/* The book starts as zeros. */
 void insitu_jpeg_code_book_set(insitu_jpeg_code_book *book, uint32_t table,
-                               const uint32_t codes[256]);
+                               const insitu_jpeg_huffman *huffman);
 
 static inline void insitu_jpeg_tokens_pad(insitu_jpeg_tokens *tokens)
 {

@@ -142,16 +142,10 @@ static insitu_status launch(const recorder *r, const insitu_kernel_params *param
 }
 #define KERNEL(label) INSITU_KERNEL(.name = (label), .function = do_share)
 
-static insitu_status add_table(recorder *r, size_t binding, const void *contents, uint64_t size)
+static insitu_range *range_of(recorder *r, size_t binding, uint64_t access)
 {
-    r->bindings[binding].access = INSITU_READ;
-    return insitu_sequence_table(r->sequence, contents, size, &r->bindings[binding].range);
-}
-
-static insitu_status add_scratch(recorder *r, size_t binding, uint64_t size)
-{
-    r->bindings[binding].access = INSITU_READ | INSITU_WRITE;
-    return insitu_sequence_scratch(r->sequence, size, &r->bindings[binding].range);
+    r->bindings[binding].access = access;
+    return &r->bindings[binding].range;
 }
 
 static insitu_status add_memory(recorder *r, const insitu_jpeg_plan *plan, const tiling *cut)
@@ -165,21 +159,32 @@ static insitu_status add_memory(recorder *r, const insitu_jpeg_plan *plan, const
     insitu_jpeg_dsp_init(&shared.dsp, insitu_sequence_traits(r->sequence)->cpu_level);
     for (uint32_t table = 0; table < 2; table++)
         insitu_jpeg_quantiser_init(&shared.quantiser[table], plan->tables.quant[table]);
-    for (uint32_t table = 0; table < 4; table++)
-        insitu_jpeg_code_book_set(&shared.standard, table, plan->tables.code[table]);
+    for (uint32_t table = 0; table < 4; table++) {
+        insitu_jpeg_huffman standard;
+        insitu_jpeg_huffman_standard(&standard, table);
+        insitu_jpeg_code_book_set(&shared.standard, table, &standard);
+    }
 
+    size_t items = plan->item_count;
     size_t tiles = cut->tiles.count;
-    INSITU_TRY(add_table(r, INSITU_JPEG_BIND_SHARED, &shared, sizeof shared));
-    INSITU_TRY(
-        add_table(r, INSITU_JPEG_BIND_ITEMS, plan->items, plan->item_count * sizeof *plan->items));
-    INSITU_TRY(add_table(r, INSITU_JPEG_BIND_HEADERS, plan->headers, plan->header_bytes));
-    INSITU_TRY(
-        add_table(r, INSITU_JPEG_BIND_TILES, cut->tiles.items, tiles * sizeof(insitu_jpeg_tile)));
-    INSITU_TRY(add_scratch(r, INSITU_JPEG_BIND_PLACEMENTS, tiles * sizeof(insitu_jpeg_placement)));
-    if (plan->optimize)
-        INSITU_TRY(add_scratch(r, INSITU_JPEG_BIND_HUFFMAN,
-                               plan->item_count * sizeof(insitu_jpeg_huffman[4])));
-    return add_scratch(r, INSITU_JPEG_BIND_SLOTS, cut->slot_bytes);
+    const insitu_piece tables[] = {
+        {range_of(r, INSITU_JPEG_BIND_SHARED, INSITU_READ), sizeof shared, &shared},
+        {range_of(r, INSITU_JPEG_BIND_ITEMS, INSITU_READ), items * sizeof *plan->items,
+         plan->items},
+        {range_of(r, INSITU_JPEG_BIND_HEADERS, INSITU_READ), plan->header_bytes, plan->headers},
+        {range_of(r, INSITU_JPEG_BIND_TILES, INSITU_READ), tiles * sizeof(insitu_jpeg_tile),
+         cut->tiles.items},
+    };
+    INSITU_TRY(insitu_builtin_tables(r->sequence, tables, sizeof tables / sizeof *tables));
+
+    uint64_t both = INSITU_READ | INSITU_WRITE;
+    const insitu_piece scratch[] = {
+        {range_of(r, INSITU_JPEG_BIND_PLACEMENTS, both), tiles * sizeof(insitu_jpeg_placement)},
+        {range_of(r, INSITU_JPEG_BIND_HUFFMAN, both),
+         plan->optimize ? items * sizeof(insitu_jpeg_huffman[4]) : 0},
+        {range_of(r, INSITU_JPEG_BIND_SLOTS, both), cut->slot_bytes},
+    };
+    return insitu_builtin_scratch(r->sequence, scratch, sizeof scratch / sizeof *scratch);
 }
 
 static insitu_status add_launches(const recorder *r, const insitu_jpeg_plan *plan,

@@ -323,11 +323,8 @@ void insitu_jpeg_pack_tile(const insitu_jpeg_job *job, uint32_t tile)
 {
     const insitu_jpeg_tile *part = &job->tiles[tile];
     insitu_jpeg_code_book book = {0};
-    for (uint32_t table = 0; table < insitu_jpeg_table_count(&job->items[part->item]); table++) {
-        uint32_t codes[256];
-        insitu_jpeg_huffman_codes(&job->huffman[part->item][table], codes);
-        insitu_jpeg_code_book_set(&book, table, codes);
-    }
+    for (uint32_t table = 0; table < insitu_jpeg_table_count(&job->items[part->item]); table++)
+        insitu_jpeg_code_book_set(&book, table, &job->huffman[part->item][table]);
 
     uint32_t interval = job->shared->restart_interval;
     uint32_t segments = interval ? (part->mcu_count - 1) / interval + 1 : 1;
