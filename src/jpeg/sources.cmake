@@ -16,5 +16,5 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
 endif()
 
 if(INSITU_HAVE_CUDA)
-  include(jpeg/cuda/sources.cmake OPTIONAL)
+  include(jpeg/cuda/sources.cmake)
 endif()

@@ -4,12 +4,13 @@
 static const char *const architectures[] = {"scalar", "avx2", "avx512", "neon"};
 static const uint32_t thread_counts[] = {1, 2, 3, 8};
 
-static insitu_device *devices[COUNT_OF(architectures) * COUNT_OF(thread_counts)];
+#define MOST_DEVICES (COUNT_OF(architectures) * COUNT_OF(thread_counts))
+static insitu_device *devices[MOST_DEVICES];
 static size_t device_count;
 
 static void open_devices(void)
 {
-    for (size_t i = 0; i < COUNT_OF(devices); i++) {
+    for (size_t i = 0; i < MOST_DEVICES; i++) {
         const insitu_device_params *params =
             INSITU_DEVICE(.architecture = architectures[i / COUNT_OF(thread_counts)],
                           .threads = thread_counts[i % COUNT_OF(thread_counts)]);

@@ -16,13 +16,13 @@ enum {
 
 /* The arguments of one call. With seed 0 they are typical, and as large as they come. */
 static struct {
+    insitu_jpeg_block blocks[BLOCKS];
     uint64_t random;
     bool is_typical;
     uint32_t count;
     uint32_t choice; /* for whatever else the function takes */
     uint8_t bytes[BYTES];
     insitu_jpeg_quantiser quantiser;
-    insitu_jpeg_block blocks[BLOCKS];
     insitu_jpeg_turn turns[BLOCKS];
     insitu_jpeg_tokens tokens;
     insitu_jpeg_code_book book;

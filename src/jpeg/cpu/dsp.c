@@ -234,7 +234,7 @@ void insitu_jpeg_quantiser_init(insitu_jpeg_quantiser *quantiser, const uint32_t
 {
     for (uint32_t i = 0; i < 64; i++) {
         uint32_t divisor = 8 * steps[insitu_jpeg_zigzag(i)];
-        uint32_t shift = insitu_bit_length(divisor - 1) - 1;
+        uint32_t shift = insitu_bit_length((divisor - 1) / 2);
         quantiser->bias[i] = (uint16_t)(divisor / 2);
         quantiser->multiplier[i] = (uint16_t)(((0x10000U << shift) + divisor - 1) / divisor);
         quantiser->shifter[i] = (uint16_t)(0x10000U >> shift);

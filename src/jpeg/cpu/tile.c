@@ -49,6 +49,7 @@ typedef struct scanner {
     uint32_t down;
     uint32_t mcu_blocks;
     uint32_t chunk_mcus;
+    bool has_dummies;
 
     int32_t previous_dc[3];
     uint32_t next; /* these five are MCUs */
@@ -130,6 +131,7 @@ static void scanner_init(scanner *s, const insitu_jpeg_job *job, const insitu_jp
     s->down = 1U << insitu_jpeg_y_shift(s->item->mcu);
     s->mcu_blocks = insitu_jpeg_mcu_blocks(s->item->mcu);
     s->chunk_mcus = BLOCKS_ACROSS / s->across;
+    s->has_dummies = (s->item->width + 7) / 8 % s->across || (s->item->height + 7) / 8 % s->down;
     s->next = s->chunk_start = s->chunk_end = tile->first_mcu;
     s->tile_end = tile->first_mcu + tile->mcu_count;
     insitu_jpeg_reader_init(&s->reader, &s->shared->dsp, s->item, job->args);
@@ -187,7 +189,7 @@ static void transform_next_chunk(scanner *s)
         }
     }
     insitu_jpeg_prefetch(&ahead, 1);
-    if ((s->item->width + 7) / 8 % s->across || (s->item->height + 7) / 8 % s->down)
+    if (s->has_dummies)
         replace_dummies(s);
 }
 
