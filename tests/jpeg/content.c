@@ -1,13 +1,5 @@
 #include "jpeg/content.h"
 
-#include <math.h>
-
-uint32_t content_hash(uint32_t seed, int x, int y, int plane)
-{
-    uint64_t state = (uint64_t)seed << 36 ^ (uint64_t)plane << 34 ^ (uint64_t)y << 17 ^ (uint64_t)x;
-    return (uint32_t)test_random(&state);
-}
-
 static int triangle(int phase)
 {
     phase &= 511;
@@ -33,22 +25,31 @@ static int scene(uint32_t seed, int x, int y, int plane)
     return clamp_level(smooth(seed, x, y, plane) + edge - 32 + grain - strength / 2);
 }
 
-/* The block's own basis function of the DCT, in -1..1. */
-static float wave(uint32_t seed, int x, int y)
+/* cos(step * pi / 16), times 128. */
+static int cosine(int step)
+{
+    static const int half_turn[16] = {128, 126, 118, 106, 91,  71,   49,   25,
+                                      0,   -25, -49, -71, -91, -106, -118, -126};
+    return step & 16 ? -half_turn[step & 15] : half_turn[step & 15];
+}
+
+/* The block's own basis function of the DCT, in -127..127. */
+static int wave(uint32_t seed, int x, int y)
 {
     uint32_t block = content_hash(seed, x / 8, y / 8, 3);
-    float across = cosf((float)((2 * (x % 8) + 1) * (int)(block & 7)) * (float)M_PI / 16);
-    float down = cosf((float)((2 * (y % 8) + 1) * (int)(block >> 3 & 7)) * (float)M_PI / 16);
-    return block & 64 ? across * down : -across * down;
+    int across = cosine((2 * (x % 8) + 1) * (int)(block & 7));
+    int down = cosine((2 * (y % 8) + 1) * (int)(block >> 3 & 7));
+    return (block & 64 ? across : -across) * down / 129;
 }
 
 static int fading(uint32_t seed, int x, int y, int plane)
 {
-    int strength = 2 << __builtin_ctz(content_hash(seed, x / 8, y / 8, 3) | 0x80);
+    uint32_t block = content_hash(seed, x / 8, y / 8, 3);
+int strength = 2 << __builtin_ctz(block | block >> 16 | 0x80);
     return 128 + (int)(content_hash(seed, x, y, plane) % (uint32_t)strength) - strength / 2;
 }
 
-int content_level(const picture_spec *spec, int x, int y, int plane)
+static int level_at(const picture_spec *spec, int x, int y, int plane)
 {
     uint32_t seed = spec->seed;
     if (spec->rgb)
@@ -65,7 +66,7 @@ int content_level(const picture_spec *spec, int x, int y, int plane)
     case CONTENT_BLACK_AND_WHITE:
         return content_hash(seed, x, y, plane) & 1 ? 255 : 0;
     case CONTENT_WAVES:
-        return 128 + (int)lrintf(127 * wave(seed, x, y));
+        return 128 + wave(seed, x, y);
     case CONTENT_EXTREMES:
         return (wave(seed, x, y) > 0) != ((uint32_t)plane == seed % 4) ? 255 : 0;
     case CONTENT_FADING:
@@ -75,4 +76,11 @@ int content_level(const picture_spec *spec, int x, int y, int plane)
     default:
         return (int)(content_hash(seed, x, y, plane) & 255);
     }
+}
+
+void content_draw_row(const picture_spec *spec, int plane, int y, uint8_t *levels, int width)
+{
+    const picture_spec fixed = *spec; /* which the stores cannot change */
+    for (int x = 0; x < width; x++)
+        levels[x] = (uint8_t)level_at(&fixed, x, y, plane);
 }

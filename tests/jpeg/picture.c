@@ -106,16 +106,6 @@ static uint32_t odd_bits(const picture_spec *spec, range ends, uint32_t hash)
     return bits_of(spec->type, ends.min + tie * ((ends.max - ends.min) / 255));
 }
 
-static uint32_t stored_bits(const picture_spec *spec, range ends, int x, int y, int plane)
-{
-    if (spec->content == CONTENT_COUNTING)
-        return (uint32_t)x + (uint32_t)y * (uint32_t)spec->width + (uint32_t)plane * 21845;
-    if (spec->content == CONTENT_ODD_VALUES)
-        return odd_bits(spec, ends, content_hash(spec->seed, x, y, plane));
-    float level = (float)content_level(spec, x, y, plane);
-    return bits_of(spec->type, ends.min + level * ((ends.max - ends.min) / 255));
-}
-
 typedef struct row {
     uint8_t *first;
     int64_t stride;
@@ -145,17 +135,19 @@ void picture_read_row(const picture *image, int plane, int y, uint8_t *levels, i
     size_t size = insitu_type_size(type);
     range ends = range_of(&image->spec);
     float scale = 255 / (ends.max - ends.min);
-    bool as_stored = type == INSITU_U8 && ends.min == 0 && ends.max == 255;
+    bool is_limited = image->view.color == INSITU_COLOR_YCBCR_LIMITED;
+    bool as_stored = type == INSITU_U8 && ends.min == 0 && ends.max == 255 && !is_limited;
     row from = find_row(image, plane, y);
     for (int x = 0, width = picture_plane_width(image, plane); x < width; x++) {
-        double level = from.first[x * from.stride];
-        if (!as_stored) {
-            uint32_t bits = 0;
-            memcpy(&bits, from.first + x * from.stride, size);
-            float scaled = (value_of(type, bits) - ends.min) * scale;
-            level = isnan(scaled) ? 0 : rintf(scaled);
+        if (as_stored) {
+            levels[x * step] = from.first[x * from.stride];
+            continue;
         }
-        if (image->view.color == INSITU_COLOR_YCBCR_LIMITED)
+        uint32_t bits = 0;
+        memcpy(&bits, from.first + x * from.stride, size);
+        float scaled = (value_of(type, bits) - ends.min) * scale;
+        double level = isnan(scaled) ? 0 : rintf(scaled);
+        if (is_limited)
             level =
                 plane ? 128 + round((level - 128) * 255 / 224) : round((level - 16) * 255 / 219);
         levels[x * step] = (uint8_t)(level < 0 ? 0 : level > 255 ? 255 : level);
@@ -221,6 +213,28 @@ static void lay_out(picture *image)
                                                      : g.size;
 }
 
+static void draw_row(picture *image, int plane, int y, const uint32_t by_level[256])
+{
+    const picture_spec spec = image->spec;
+    range ends = range_of(&spec);
+    size_t size = insitu_type_size(spec.type);
+    int width = picture_plane_width(image, plane);
+    row to = find_row(image, plane, y);
+    uint8_t levels[INSITU_JPEG_MAX_SIDE];
+    content_draw_row(&spec, plane, y, levels, width);
+    for (int x = 0; x < width; x++) {
+        uint32_t bits = by_level[levels[x]];
+        if (spec.content == CONTENT_COUNTING)
+            bits = (uint32_t)x + (uint32_t)y * (uint32_t)spec.width + (uint32_t)plane * 21845;
+        else if (spec.content == CONTENT_ODD_VALUES)
+            bits = odd_bits(&spec, ends, content_hash(spec.seed, x, y, plane));
+        if (size == 1)
+            to.first[x * to.stride] = (uint8_t)bits;
+        else
+            memcpy(to.first + x * to.stride, &bits, size);
+    }
+}
+
 void picture_init(picture *image, const picture_spec *spec)
 {
     *image = (picture){.spec = *spec};
@@ -237,17 +251,13 @@ void picture_init(picture *image, const picture_spec *spec)
     test_random_bytes(&random, image->bytes, image->size); /* alpha and padding */
 
     range ends = range_of(spec);
-    size_t size = insitu_type_size(spec->type);
+    uint32_t by_level[256];
+    for (int level = 0; level < 256; level++)
+        by_level[level] =
+            bits_of(spec->type, ends.min + (float)level * ((ends.max - ends.min) / 255));
     for (int plane = 0; plane < picture_plane_count(image); plane++) {
-        int width = picture_plane_width(image, plane);
-        for (int y = 0; y < picture_plane_height(image, plane); y++) {
-            row to = find_row(image, plane, y);
-            for (int x = 0; x < width; x++) {
-                uint32_t bits = stored_bits(spec, ends, x, y, plane);
-                for (size_t byte = 0; byte < size; byte++)
-                    to.first[x * to.stride + (int64_t)byte] = (uint8_t)(bits >> 8 * byte);
-            }
-        }
+        for (int y = 0; y < picture_plane_height(image, plane); y++)
+            draw_row(image, plane, y, by_level);
     }
 }
 

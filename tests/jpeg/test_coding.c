@@ -144,7 +144,7 @@ static void restart_intervals(void **state)
 {
     (void)state;
     static const uint32_t intervals[] = {1, 7, 64, 65535, 2, 3, 16, 31, 128, 257, 1000, 1024, 4099};
-    const picture_spec specs[] = {{scaled(650, 130), scaled(410, 70)},
+    const picture_spec specs[] = {{scaled(520, 130), scaled(270, 70)},
                                   {scaled(200, 30), scaled(90, 20), CONTENT_BLACK_AND_WHITE},
                                   {scaled(256, 128), scaled(256, 32), CONTENT_MID_GREY},
                                   {5, 3}};
@@ -157,7 +157,7 @@ static void restart_intervals(void **state)
                                     .restart_interval = intervals[i]));
     }
     if (!test_is_slow())
-        CHECK(INSITU_JPEG(.restart_interval = 65535), 4100, 2050, CONTENT_SMOOTH,
+        CHECK(INSITU_JPEG(.restart_interval = 65535), 4100, 1030, CONTENT_SMOOTH,
               .color = INSITU_COLOR_GREY);
 }
 

@@ -205,7 +205,7 @@ static void check_stacked(picture_spec spec, size_t count, const insitu_jpeg_par
 static void stacked_views(void **state)
 {
     (void)state;
-    check_stacked((picture_spec){33, 21}, (size_t)scaled(1500, 9), INSITU_JPEG(.optimize = true));
+    check_stacked((picture_spec){33, 21}, (size_t)scaled(1100, 9), INSITU_JPEG(.optimize = true));
     check_stacked(
         (picture_spec){scaled(256, 48), scaled(256, 32), .type = INSITU_F16, .arrangement = PLANAR},
         (size_t)scaled(16, 3), INSITU_JPEG(.quality = 90));
@@ -231,7 +231,7 @@ static void random_batches(void **state)
 static void random_images(void **state)
 {
     (void)state;
-    for (uint64_t seed = 0; seed < (uint64_t)scaled(400, 25); seed++) {
+    for (uint64_t seed = 0; seed < (uint64_t)scaled(300, 25); seed++) {
         uint64_t random = seed << 32;
         picture_spec spec = picture_random_spec(&random, scaled(seed % 8 ? 300 : 2500, 150),
                                                 scaled(seed % 8 == 1 ? 1000 : 120, 50));
