@@ -59,3 +59,7 @@ add_executable(test_cuda_sim self_test.c)
 target_link_libraries(test_cuda_sim PRIVATE test_driver)
 insitu_embed_cuda(test_cuda_sim sim_test_code self_test.cu)
 insitu_add_cuda_test(test_cuda_sim)
+
+# Once more with blocks that overlap, for the scans in which they wait for each other.
+insitu_add_test(test_jpeg.cuda-sim-blocks test_jpeg INSITU_TEST_DEVICE=cuda INSITU_TEST_SLOW=1
+                INSITU_SIM_BLOCKS=8 LD_LIBRARY_PATH=$<TARGET_FILE_DIR:cuda_sim>)
