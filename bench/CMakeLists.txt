@@ -33,3 +33,6 @@ if(PEER_NVJPEG)
 else()
   message(STATUS "Without nvcc and nvJPEG, the CUDA benchmark is left out")
 endif()
+
+include(j2k.cmake OPTIONAL)
+include(mel.cmake OPTIONAL)

@@ -9,3 +9,6 @@ find_package(PNG REQUIRED)
 add_executable(demo_image EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tools/demo_image.c)
 target_link_libraries(demo_image PRIVATE PNG::PNG m)
 set_target_properties(demo_image PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+include(j2k.cmake OPTIONAL)
+include(mel.cmake OPTIONAL)

@@ -8,7 +8,16 @@
 #include <string.h>
 #include <unistd.h>
 
-static const command *const commands[] = {&jpeg_command, NULL};
+extern const command j2k_command;
+extern const command mel_command;
+static const command *const commands[] = {&jpeg_command,
+#ifdef WITH_J2K
+                                          &j2k_command,
+#endif
+#ifdef WITH_MEL
+                                          &mel_command,
+#endif
+                                          NULL};
 
 static job_settings settings = {.device = "auto"};
 static uint64_t bench_runs;

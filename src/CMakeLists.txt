@@ -15,6 +15,8 @@ endif()
 
 # Included, not added, so that an operation's per-file flags and generated files reach the target.
 include(jpeg/sources.cmake)
+include(j2k/sources.cmake OPTIONAL)
+include(mel/sources.cmake OPTIONAL)
 
 add_library(insitu SHARED $<TARGET_OBJECTS:insitu_objects>)
 add_library(insitu_static STATIC $<TARGET_OBJECTS:insitu_objects>)

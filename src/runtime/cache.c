@@ -19,6 +19,9 @@ static uint64_t held_bytes(const insitu_sequence *sequence)
             const insitu_memory_piece *memory = &body->memories.items[j];
             bytes += memory->live->block.size + (memory->shadow ? memory->shadow->block.size : 0);
         }
+        for (size_t j = 0; j < body->watches.count; j++)
+            bytes +=
+                body->uses.items[body->watches.items[j].alarm_use].binding.range.buffer->block.size;
     }
     return bytes;
 }
