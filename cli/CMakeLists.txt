@@ -12,3 +12,4 @@ set_target_properties(demo_image PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_B
 
 include(j2k.cmake OPTIONAL)
 include(mel.cmake OPTIONAL)
+include(filter.cmake OPTIONAL)

@@ -10,12 +10,16 @@
 
 extern const command j2k_command;
 extern const command mel_command;
+extern const command filter_command;
 static const command *const commands[] = {&jpeg_command,
 #ifdef WITH_J2K
                                           &j2k_command,
 #endif
 #ifdef WITH_MEL
                                           &mel_command,
+#endif
+#ifdef WITH_FILTER
+                                          &filter_command,
 #endif
                                           NULL};
 

@@ -17,6 +17,7 @@ endif()
 include(jpeg/sources.cmake)
 include(j2k/sources.cmake OPTIONAL)
 include(mel/sources.cmake OPTIONAL)
+include(pipeline/sources.cmake OPTIONAL)
 
 add_library(insitu SHARED $<TARGET_OBJECTS:insitu_objects>)
 add_library(insitu_static STATIC $<TARGET_OBJECTS:insitu_objects>)

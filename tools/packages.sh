@@ -8,13 +8,15 @@ for group; do
     case $group in
     build)
         wanted="$wanted gcc libc6-dev cmake ninja-build libpng-dev zlib1g-dev libjpeg-dev
-            libtiff-dev"
+            libtiff-dev libopenjp2-7-dev libsndfile1-dev libsoxr-dev libvulkan-dev glslang-tools
+            spirv-tools pkg-config"
         # nvcc needs a C++ compiler.
         wanted="$wanted g++"
         ;;
     test)
-        wanted="$wanted pkg-config libcmocka-dev libturbojpeg0-dev libjpeg-turbo-progs libsimde-dev
-            glslang-tools qemu-user python3-pytest python3-numpy python3-pil python3-png
+        wanted="$wanted libcmocka-dev libturbojpeg0-dev libjpeg-turbo-progs libsimde-dev
+            libopenjp2-tools grokj2k-tools mesa-vulkan-drivers vulkan-validationlayers
+            qemu-user python3-pytest python3-numpy python3-pil python3-png
             python3-tifffile"
         if [ "$(uname -m)" != aarch64 ]; then
             wanted="$wanted gcc-aarch64-linux-gnu libc6-dev-arm64-cross"
