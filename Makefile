@@ -20,6 +20,7 @@ demo: all
 
 test:
 	@tools/packages.sh build test
+	@tools/python_env.sh test >/dev/null
 	@tools/configure.sh $(BUILD) -DINSITU_TESTS=ON $(CMAKE_FLAGS)
 	@cmake --build $(BUILD) -j $(JOBS)
 	@tools/test.sh $(BUILD)
@@ -34,6 +35,7 @@ format:
 
 sanitize:
 	@tools/packages.sh build test
+	@tools/python_env.sh test >/dev/null
 	@tools/sanitize.sh $(CMAKE_FLAGS)
 
 bench:

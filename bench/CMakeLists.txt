@@ -12,7 +12,7 @@ if(NOT has_version_3)
   message(FATAL_ERROR "The benchmarks need libjpeg-turbo 3: set INSITU_PEERS, or run bench/run.sh")
 endif()
 
-add_library(bench_common STATIC harness.c pictures.c jpeg_rows.c)
+add_library(bench_common STATIC harness.c table.c pictures.c jpeg_rows.c)
 target_include_directories(bench_common SYSTEM PUBLIC ${PEER_TURBO_INCLUDE})
 target_link_libraries(bench_common PUBLIC insitu ${PEER_TURBO} PNG::PNG m)
 

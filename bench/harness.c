@@ -10,6 +10,8 @@
 #define MEASURE_MS 120.0
 #define FEWEST_RUNS 7
 #define MOST_RUNS 2000
+#define MOST_STEPS 16
+#define STEP_RUNS 9
 
 bench_options bench_parse(int argc, char **argv)
 {
@@ -86,23 +88,45 @@ double bench_time_ms(void (*work)(void *context), void *context)
     return bench_median(times, count);
 }
 
-void bench_print_heading(const char *peer)
+typedef struct copy_job {
+    insitu_device *device;
+    insitu_range to;
+    insitu_range from;
+} copy_job;
+
+static void run_copy(void *context)
 {
-    printf("%-34s %10s %10s %7s  %-11s %s\n", "work", "insitu ms", peer, "ratio", "target", "note");
+    const copy_job *job = context;
+    BENCH_OK(insitu_run_copy(job->device, job->to, job->from, INSITU_OWN_STREAM));
 }
 
-void bench_print_row(const char *name, double our_ms, double peer_ms, double target,
-                     const char *note)
+double bench_copy_ms(insitu_device *device, uint64_t bytes)
 {
-    printf("%-34s %10.4f ", name, our_ms);
-    if (peer_ms > 0)
-        printf("%10.4f %6.2fx  ", peer_ms, peer_ms / our_ms);
-    else
-        printf("%10s %7s  ", "-", "-");
-    if (peer_ms > 0 && target > 0)
-        printf("%4.1f %-6s", target, peer_ms / our_ms >= target ? "met" : "MISSED");
-    else
-        printf("%-11s", "-");
-    printf(" %s\n", note);
-    fflush(stdout);
+    insitu_buffer *buffer;
+    BENCH_OK(insitu_buffer_create(device, INSITU_MEMORY_DEVICE, 2 * bytes, &buffer));
+    copy_job job = {device, {buffer, 0, bytes}, {buffer, bytes, bytes}};
+    BENCH_OK(insitu_run_fill(device, job.from, 1, INSITU_OWN_STREAM));
+    double time = bench_time_ms(run_copy, &job);
+    insitu_buffer_destroy(buffer);
+    return time;
+}
+
+uint64_t bench_describe_steps(insitu_sequence *sequence, FILE *note)
+{
+    insitu_operation_report report = {sizeof report};
+    BENCH_OK(insitu_sequence_report(sequence, 0, &report));
+    size_t steps = report.step_count < MOST_STEPS ? report.step_count : MOST_STEPS;
+    double times[MOST_STEPS][STEP_RUNS];
+    for (size_t run = 0; run < STEP_RUNS; run++) {
+        BENCH_OK(insitu_sequence_run(sequence, INSITU_OWN_STREAM));
+        for (size_t i = 0; i < steps; i++) {
+            insitu_step_report step = {sizeof step};
+            BENCH_OK(insitu_sequence_step_report(sequence, 0, i, &step));
+            times[i][run] = (double)(step.end_ns - step.start_ns) / 1e3;
+        }
+    }
+    fprintf(note, ", steps (us)");
+    for (size_t i = 0; i < steps; i++)
+        fprintf(note, " %.1f", bench_median(times[i], STEP_RUNS));
+    return report.scratch_bytes;
 }

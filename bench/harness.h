@@ -4,6 +4,8 @@
 
 #include <insitu/insitu.h>
 
+#include <stdio.h>
+
 typedef struct bench_options {
     const char *photos; /* a folder of PNG photographs */
     const char *only;   /* the rows whose name holds this */
@@ -29,8 +31,31 @@ double bench_median(double *times, size_t count);
 /* The median time of `work` when warm, over as many runs as a short while allows. */
 double bench_time_ms(void (*work)(void *context), void *context);
 
+/* The time of a plain copy of that many bytes on the device: the limit for work that reads them. */
+double bench_copy_ms(insitu_device *device, uint64_t bytes);
+
+/* Runs a sequence made with timestamps, and prints the median time of each step of its first
+ * operation. Returns that operation's scratch. */
+uint64_t bench_describe_steps(insitu_sequence *sequence, FILE *note);
+
+/* Zero stands for what a row lacks. */
+typedef struct bench_row {
+    const char *name;
+    double our_ms;
+    double peer_ms;
+    double target;       /* for peer_ms / our_ms */
+    uint64_t peak_bytes; /* input, scratch and output */
+    double limit_ms;     /* a plain copy, or the arithmetic bound */
+    const char *note;
+} bench_row;
+
+/* Name the hardware and the peers' versions, then the peer, of the rows that follow. */
+void bench_print_title(const char *format, ...) INSITU_PRINTF(1, 2);
 void bench_print_heading(const char *peer);
-/* `peer_ms` is 0 for a row with no peer, and `target` for one with no target. */
+
+/* Prints the row, and appends it as a line of JSON to the file that INSITU_BENCH_JSON names. */
+void bench_report(const bench_row *row);
+/* The same for a row with no memory and no limit. */
 void bench_print_row(const char *name, double our_ms, double peer_ms, double target,
                      const char *note);
 

@@ -44,32 +44,31 @@ static double time_turbo(jpeg_job *job)
     return time;
 }
 
-/* `peer_ms` is optional. */
-static double time_ours(const bench_options *options, const jpeg_row *row, uint32_t threads,
-                        double *peer_ms, char *note, size_t note_size)
+static bench_row measure(const bench_options *options, const jpeg_row *row, uint32_t threads,
+                         bool with_peer)
 {
     insitu_device *device;
     BENCH_OK(insitu_device_open_with("cpu", INSITU_DEVICE(.threads = threads), &device));
     jpeg_job job = jpeg_job_open(device, row, options->photos);
-    double time = bench_time_ms(jpeg_job_run, &job);
-    if (peer_ms)
-        *peer_ms = options->peers ? time_turbo(&job) : 0;
-    jpeg_job_check(&job, note, note_size);
+    bench_row result = jpeg_job_measure(&job);
+    result.peer_ms = with_peer ? time_turbo(&job) : 0;
+    result.target = row->cpu_target;
     jpeg_job_close(&job);
     insitu_device_close(device);
-    return time;
+    return result;
 }
 
 static void print_scaling(const bench_options *options, const jpeg_row *row, uint32_t processors)
 {
-    char note[256];
-    double one = time_ours(options, row, 1, NULL, note, sizeof note);
+    double one = measure(options, row, 1, false).our_ms;
     for (uint32_t threads = 2; threads <= processors; threads *= 2) {
         char name[64];
         snprintf(name, sizeof name, "%s, %u threads", row->name, threads);
-        double time = time_ours(options, row, threads, NULL, note, sizeof note);
-        bench_print_row(name, time, one,
-                        threads <= MOST_SCALED_THREADS ? SCALING_TARGET * threads : 0, note);
+        bench_row result = measure(options, row, threads, false);
+        result.name = name;
+        result.peer_ms = one;
+        result.target = threads <= MOST_SCALED_THREADS ? SCALING_TARGET * threads : 0;
+        bench_report(&result);
     }
 }
 
@@ -81,16 +80,15 @@ int main(int argc, char **argv)
     BENCH_OK(insitu_device_open("cpu", &device));
     BENCH_OK(insitu_device_describe(device, &info));
     insitu_device_close(device);
-    printf("%s, %s, %u processors\n", info.description, info.architecture, info.processors);
+    bench_print_title("%s, %s, %u processors", info.description, info.architecture,
+                      info.processors);
 
     bench_print_heading("turbo ms");
     for (const jpeg_row *row = jpeg_rows; row < jpeg_rows + jpeg_row_count; row++) {
         if (!bench_wanted(&options, row->name) || row->workload == WORK_FRAMES_IN_TURN)
             continue;
-        char note[256];
-        double peer_ms;
-        double time = time_ours(&options, row, 1, &peer_ms, note, sizeof note);
-        bench_print_row(row->name, time, peer_ms, row->cpu_target, note);
+        bench_row result = measure(&options, row, 1, options.peers);
+        bench_report(&result);
     }
     bench_print_heading("1 thread");
     for (const jpeg_row *row = jpeg_rows; row < jpeg_rows + jpeg_row_count; row++)

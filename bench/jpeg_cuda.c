@@ -181,21 +181,6 @@ static void print_first_call(insitu_device *device, const bench_options *options
     jpeg_job_close(&job);
 }
 
-static void copy_frame(void *context)
-{
-    jpeg_job *job = context;
-    uint64_t size = picture_size(job->pictures);
-    BENCH_OK(insitu_run_copy(job->device, (insitu_range){insitu_output_data(job->output), 0, size},
-                             (insitu_range){job->views->buffer, 0, size}, INSITU_OWN_STREAM));
-}
-
-static void print_copy(insitu_device *device, const bench_options *options)
-{
-    jpeg_job job = jpeg_job_open(device, &jpeg_rows[0], options->photos);
-    bench_print_row("plain copy", bench_time_ms(copy_frame, &job), 0, 0, "of the frame");
-    jpeg_job_close(&job);
-}
-
 int main(int argc, char **argv)
 {
     bench_options options = bench_parse(argc, argv);
@@ -207,23 +192,20 @@ int main(int argc, char **argv)
     insitu_device_info info = {sizeof info};
     BENCH_OK(insitu_device_describe(device, &info));
     PEER_OK(cudaFree(NULL)); /* starts the runtime, which is no part of nvJPEG's first call */
-    printf("%s, nvJPEG %d.%d.%d\n", info.description, NVJPEG_VER_MAJOR, NVJPEG_VER_MINOR,
-           NVJPEG_VER_PATCH);
+    bench_print_title("%s, nvJPEG %d.%d.%d", info.description, NVJPEG_VER_MAJOR, NVJPEG_VER_MINOR,
+                      NVJPEG_VER_PATCH);
 
     bench_print_heading("nvJPEG ms");
     if (bench_wanted(&options, "first call"))
         print_first_call(device, &options);
-    if (bench_wanted(&options, "plain copy"))
-        print_copy(device, &options);
     for (const jpeg_row *row = jpeg_rows; row < jpeg_rows + jpeg_row_count; row++) {
         if (!bench_wanted(&options, row->name))
             continue;
         jpeg_job job = jpeg_job_open(device, row, options.photos);
-        double time = bench_time_ms(jpeg_job_run, &job);
-        char note[256];
-        jpeg_job_check(&job, note, sizeof note);
-        bench_print_row(row->name, time, options.peers ? time_peer(&job) : 0, row->cuda_target,
-                        note);
+        bench_row result = jpeg_job_measure(&job);
+        result.peer_ms = options.peers ? time_peer(&job) : 0;
+        result.target = row->cuda_target;
+        bench_report(&result);
         jpeg_job_close(&job);
     }
     insitu_device_close(device);

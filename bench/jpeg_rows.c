@@ -5,8 +5,6 @@
 #include <string.h>
 
 #define FRAMES_IN_TURN 8
-#define MOST_STEPS 8
-#define STEP_RUNS 9
 
 #define SETTINGS(q, ...)                                                                           \
     {                                                                                              \
@@ -31,6 +29,7 @@ const jpeg_row jpeg_rows[] = {
     {"restart 4, 4:2:0", WORK_FRAME, FORM_RGB, SETTINGS(90, 420, .restart_interval = 4)},
     {"quality 50 4:2:0", WORK_FRAME, FORM_RGB, SETTINGS(50, 420)},
     {"quality 100 4:4:4", WORK_FRAME, FORM_RGB, SETTINGS(100, 444)},
+    {"text 4:2:0", WORK_TEXT_FRAME, FORM_RGB, SETTINGS(90, 420)},
     {"flat 4:2:0", WORK_FLAT_FRAME, FORM_RGB, SETTINGS(90, 420)},
     {"noise, quality 100 4:4:4", WORK_NOISE_FRAME, FORM_RGB, SETTINGS(100, 444)},
 };
@@ -50,6 +49,7 @@ static const picture *pictures_of(jpeg_workload workload, const char *photos)
     int odd = workload == WORK_ODD_FRAME;
     picture_content content = workload == WORK_FLAT_FRAME    ? CONTENT_FLAT
                               : workload == WORK_NOISE_FRAME ? CONTENT_NOISE
+                              : workload == WORK_TEXT_FRAME  ? CONTENT_TEXT
                                                              : CONTENT_PHOTOS;
     if (!frame->rgb)
         *frame = picture_make(content, photos, FRAME_WIDTH - odd, FRAME_HEIGHT - odd);
@@ -92,39 +92,29 @@ void jpeg_job_run(void *job)
                              ours->output, INSITU_OWN_STREAM));
 }
 
-static void describe_steps(jpeg_job *job, FILE *note)
+bench_row jpeg_job_measure(jpeg_job *job)
 {
-    insitu_sequence *sequence;
-    BENCH_OK(insitu_sequence_create(job->device, INSITU_SEQUENCE(.timestamps = true), &sequence));
-    BENCH_OK(insitu_record_jpeg(sequence, job->views, job->count, &job->row->params, job->output));
-    insitu_operation_report report = {sizeof report};
-    BENCH_OK(insitu_sequence_report(sequence, 0, &report));
-    size_t steps = report.step_count < MOST_STEPS ? report.step_count : MOST_STEPS;
-    double times[MOST_STEPS][STEP_RUNS];
-    for (size_t run = 0; run < STEP_RUNS; run++) {
-        BENCH_OK(insitu_sequence_run(sequence, INSITU_OWN_STREAM));
-        for (size_t i = 0; i < steps; i++) {
-            insitu_step_report step = {sizeof step};
-            BENCH_OK(insitu_sequence_step_report(sequence, 0, i, &step));
-            times[i][run] = (double)(step.end_ns - step.start_ns) / 1e3;
-        }
-    }
-    fprintf(note, ", scratch %.2fx, steps (us)",
-            (double)report.scratch_bytes / (double)(job->count * picture_size(job->pictures)));
-    for (size_t i = 0; i < steps; i++)
-        fprintf(note, " %.1f", bench_median(times[i], STEP_RUNS));
-    insitu_sequence_destroy(sequence);
-}
-
-void jpeg_job_check(jpeg_job *job, char *note, size_t note_size)
-{
+    static char note[256];
+    bench_row row = {job->row->name, bench_time_ms(jpeg_job_run, job), .note = note};
     size_t bytes = 0;
     for (size_t i = 0; i < job->count; i++)
         bytes += picture_check_output(&job->pictures[i], &job->row->params, job->output, i);
-    FILE *text = fmemopen(note, note_size, "w");
+    FILE *text = fmemopen(note, sizeof note, "w");
     if (!text)
         bench_die("out of memory");
     fprintf(text, "%zu bytes", bytes);
-    describe_steps(job, text);
+
+    insitu_sequence *sequence;
+    BENCH_OK(insitu_sequence_create(job->device, INSITU_SEQUENCE(.timestamps = true), &sequence));
+    BENCH_OK(insitu_record_jpeg(sequence, job->views, job->count, &job->row->params, job->output));
+    uint64_t scratch = bench_describe_steps(sequence, text);
+    insitu_sequence_destroy(sequence);
+    fprintf(text, ", scratch %.2fx",
+            (double)scratch / (double)(job->count * picture_size(job->pictures)));
     fclose(text);
+
+    uint64_t input = job->count * insitu_buffer_size(job->views->buffer);
+    row.peak_bytes = input + scratch + bytes;
+    row.limit_ms = bench_copy_ms(job->device, input);
+    return row;
 }

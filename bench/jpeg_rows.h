@@ -9,6 +9,7 @@ typedef enum jpeg_workload {
     WORK_FRAME,
     WORK_FRAMES_IN_TURN, /* more of them than a GPU's cache holds */
     WORK_ODD_FRAME,
+    WORK_TEXT_FRAME,
     WORK_FLAT_FRAME,
     WORK_NOISE_FRAME,
     WORK_TILES,
@@ -48,7 +49,8 @@ const insitu_view *jpeg_job_next(jpeg_job *job);
 /* One call of insitu_run_jpeg. */
 void jpeg_job_run(void *job);
 
-/* Checks the last call's files, and describes their size, the scratch and the steps' times. */
-void jpeg_job_check(jpeg_job *job, char *note, size_t note_size);
+/* Times the call and checks its files. The row lacks its peer and target, and its note lasts until
+ * the next call. */
+bench_row jpeg_job_measure(jpeg_job *job);
 
 #endif

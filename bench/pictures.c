@@ -69,9 +69,27 @@ static void tile_photos(picture *image, const char *folder)
         free(photos[--count].rgb);
 }
 
+/* Lines of dark marks on white, from an alphabet of 64 in cells of 8 by 16. */
+static void draw_text(const picture *image)
+{
+    for (int y = 0; y < image->height; y++) {
+        for (int x = 0; x < image->width; x++) {
+            uint32_t cell = (uint32_t)(y / 16 * 1009 + x / 8);
+            uint64_t letter = cell * cell * 2654435761U >> 26;
+            uint64_t strokes = letter < 10 ? 0 : letter * 0x9E3779B97F4A7C15U >> 20;
+            bool ink = x % 8 < 6 && y % 16 < 12 && strokes >> (y % 16 / 2 * 6 + x % 8) & 1;
+            memset(pixel(image, x, y), ink ? 20 : 255, 3);
+        }
+    }
+}
+
 picture picture_make(picture_content content, const char *photos, int width, int height)
 {
     picture image = blank(width, height);
+    if (content == CONTENT_TEXT) {
+        draw_text(&image);
+        return image;
+    }
     if (content == CONTENT_PHOTOS) {
         tile_photos(&image, photos);
         return image;

@@ -23,7 +23,8 @@ size_t picture_size(const picture *image);
 typedef enum picture_content {
     CONTENT_PHOTOS,
     CONTENT_FLAT,
-    CONTENT_NOISE
+    CONTENT_NOISE,
+    CONTENT_TEXT
 } picture_content;
 
 /* The photographs are tiled in name order, each in a cell of 768 by 512. */

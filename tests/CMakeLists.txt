@@ -8,6 +8,12 @@ target_link_libraries(test_support PUBLIC insitu_static PkgConfig::CMOCKA Thread
 set(INSITU_DATA ${PROJECT_SOURCE_DIR}/../shared/data CACHE PATH
     "Real inputs, which the tests use when they are there")
 
+# tools/python_env.sh makes this one.
+set(INSITU_TEST_PYTHON ${PROJECT_SOURCE_DIR}/build-python/test/bin/python)
+if(NOT EXISTS ${INSITU_TEST_PYTHON})
+  set(INSITU_TEST_PYTHON python3)
+endif()
+
 # Runs `command` as a test that may skip itself. The rest are NAME=VALUE for its environment.
 function(insitu_add_test name command)
   add_test(NAME ${name} COMMAND ${command})

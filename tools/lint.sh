@@ -3,7 +3,7 @@
 # Usage: tools/lint.sh [layout|tidy|python|shell|format]...
 set -euo pipefail
 cd "$(dirname "$0")/.."
-venv=build-lint/venv
+venv=build-python/lint
 
 # Prints the project's files that match the patterns, each followed by a zero byte.
 sources() {
@@ -19,10 +19,7 @@ c_sources() {
 }
 
 install_python_tools() {
-    cmp -s tools/lint-requirements.txt "$venv/installed.txt" && return
-    "${PYTHON:-/usr/bin/python3}" -m venv --clear "$venv" &&
-        "$venv/bin/pip" install -q --disable-pip-version-check -r tools/lint-requirements.txt &&
-        cp tools/lint-requirements.txt "$venv/installed.txt"
+    tools/python_env.sh lint >/dev/null
 }
 
 run_layout() {

@@ -16,8 +16,7 @@ for group; do
     test)
         wanted="$wanted libcmocka-dev libturbojpeg0-dev libjpeg-turbo-progs libsimde-dev
             libopenjp2-tools grokj2k-tools mesa-vulkan-drivers vulkan-validationlayers
-            qemu-user python3-pytest python3-numpy python3-pil python3-png
-            python3-tifffile"
+            qemu-user python3-venv python3-dev"
         if [ "$(uname -m)" != aarch64 ]; then
             wanted="$wanted gcc-aarch64-linux-gnu libc6-dev-arm64-cross"
         fi

@@ -1,6 +1,3 @@
-# Debian's Python packages are installed for Debian's Python, which may not be first on the PATH.
-find_program(INSITU_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
-
 add_executable(read_image read_image.c)
 target_link_libraries(read_image PRIVATE insitu_io insitu_static)
 
