@@ -10,20 +10,47 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+bool insitu_descriptor_write(int file, const void *data, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t written = write(file, (const char *)data + done, size - done);
+        if (written == 0)
+            errno = EIO;
+        if (written > 0)
+            done += (size_t)written;
+        else if (errno != EINTR)
+            return false;
+    }
+    return true;
+}
+
+bool insitu_descriptor_read(int file, size_t largest, void **data, size_t *size)
+{
+    struct stat status;
+    if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size <= 0 ||
+        (uint64_t)status.st_size > largest)
+        return false;
+    size_t total = (size_t)status.st_size;
+    char *bytes = malloc(total);
+    for (size_t done = 0; bytes && done < total;) {
+        ssize_t got = pread(file, bytes + done, total - done, (off_t)done);
+        if (got > 0) {
+            done += (size_t)got;
+        } else if (got == 0 || errno != EINTR) {
+            free(bytes);
+            return false;
+        }
+    }
+    *data = bytes;
+    *size = total;
+    return bytes != NULL;
+}
+
 /* The static functions here return 0 or an errno. */
 
 static int write_and_close(int file, const char *data, size_t size, bool flush)
 {
-    int error = 0;
-    while (size > 0 && error == 0) {
-        ssize_t written = write(file, data, size);
-        if (written > 0) {
-            data += written;
-            size -= (size_t)written;
-        } else if (written == 0 || errno != EINTR) {
-            error = written == 0 ? EIO : errno;
-        }
-    }
+    int error = insitu_descriptor_write(file, data, size) ? 0 : errno;
     /* Without this a power cut can leave the new name on an empty file. */
     if (error == 0 && flush && fdatasync(file) != 0 && errno != EINVAL)
         error = errno;

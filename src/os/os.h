@@ -60,6 +60,11 @@ void *insitu_allocate_aligned(uint64_t size);
 void *insitu_library_open(const char *name, const char **reason);
 void *insitu_library_symbol(void *library, const char *name);
 
+/* Write all of `data`, and read all of a regular file of 1 to `largest` bytes into memory to free.
+ * After a failed write, errno says why. */
+bool insitu_descriptor_write(int file, const void *data, size_t size);
+bool insitu_descriptor_read(int file, size_t largest, void **data, size_t *size);
+
 /* Writes a file that appears whole or not at all. */
 insitu_status insitu_file_replace(const char *path, const void *data, size_t size);
 
