@@ -36,6 +36,7 @@ endif()
 
 find_package(Threads REQUIRED)
 include(cmake/Cuda.cmake)
+include(cmake/Vulkan.cmake)
 
 add_subdirectory(src)
 if(INSITU_COMMAND)

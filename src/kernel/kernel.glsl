@@ -1,0 +1,104 @@
+/* What every built-in Vulkan kernel starts with: its arguments, its place in the launch, and main.
+ * Define GROUP_SIZE, include this, and write `void run()`. README.md has the whole contract. */
+#ifndef INSITU_KERNEL_KERNEL_GLSL
+#define INSITU_KERNEL_KERNEL_GLSL
+
+#extension GL_EXT_buffer_reference : require
+#extension GL_EXT_control_flow_attributes : require
+#extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
+#if !INSITU_PLAIN
+#extension GL_EXT_shader_8bit_storage : require
+#extension GL_EXT_shader_16bit_storage : require
+#extension GL_KHR_shader_subgroup_arithmetic : require
+#extension GL_KHR_shader_subgroup_ballot : require
+#extension GL_KHR_shader_subgroup_shuffle : require
+#extension GL_KHR_shader_subgroup_shuffle_relative : require
+#extension GL_KHR_shader_subgroup_vote : require
+#endif
+
+#include "portable/portable.h"
+
+#define u64 uint64_t
+#define i64 int64_t
+#define U64(value) uint64_t(value)
+#define I64(value) int64_t(value)
+
+layout(local_size_x = GROUP_SIZE) in;
+
+/* The back end sets these two. */
+layout(constant_id = 1000) const u32 SUBGROUP_SIZE = 1U;
+layout(constant_id = 1001) const bool LOOPS_ARE_CAPPED = false;
+
+layout(set = 1, binding = 0, std140) uniform insitu_launch_block
+{
+    u64vec2 bindings[6];
+    u64vec2 inline_slots[4];
+    u64 slot_table;
+    u32 group_count;
+    u32 first_group;
+    u64 fault;
+    u32 step;
+    u32 two;
+} launch;
+
+u64 wide_value(insitu_wide wide)
+{
+    return packUint2x32(uvec2(wide.low, wide.high));
+}
+
+insitu_wide wide_of(u64 value)
+{
+    uvec2 halves = unpackUint2x32(value);
+    return insitu_wide(halves.x, halves.y);
+}
+
+#include "kernel/memory.glsl"
+
+/* Zero for a binding with no buffer. */
+#define binding_address(index) (launch.bindings[(index) / 2][(index) % 2])
+
+u64 slot_address(u32 index)
+{
+    if (index >= 8U)
+        return read_u64(launch.slot_table + 8U * index);
+    u64vec2 pair = launch.inline_slots[index / 2U];
+    return index % 2U == 0U ? pair.x : pair.y;
+}
+
+u32 group_index()
+{
+    return launch.first_group + gl_WorkGroupID.x;
+}
+
+u32 group_count()
+{
+    return launch.group_count;
+}
+
+/* Numbers the threads so that each subgroup has a run of them. */
+u32 thread_index()
+{
+#if INSITU_PLAIN
+    return gl_LocalInvocationID.x;
+#else
+    return gl_SubgroupID * SUBGROUP_SIZE + gl_SubgroupInvocationID;
+#endif
+}
+
+void run();
+
+void main()
+{
+    run();
+    /* Once lavapipe's budget of iterations is spent, every loop ends after one. */
+    if (LOOPS_ARE_CAPPED) {
+        u32 left = launch.two;
+        u32 turns = 0U;
+        for (; left != 0U; left >>= 1)
+            turns++;
+        if (turns != 2U)
+            store_u32(launch.fault, launch.step);
+    }
+}
+
+#endif
