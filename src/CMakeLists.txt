@@ -3,7 +3,8 @@ add_library(insitu_objects OBJECT)
 set_target_properties(insitu_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
                                                 C_VISIBILITY_PRESET hidden)
 target_include_directories(insitu_objects PRIVATE ${PROJECT_SOURCE_DIR}/include .)
-target_compile_definitions(insitu_objects PRIVATE INSITU_HAVE_CUDA=$<BOOL:${INSITU_HAVE_CUDA}>)
+target_compile_definitions(insitu_objects PRIVATE INSITU_HAVE_CUDA=$<BOOL:${INSITU_HAVE_CUDA}>
+                                                  INSITU_HAVE_VULKAN=$<BOOL:${INSITU_HAVE_VULKAN}>)
 
 file(GLOB sources CONFIGURE_DEPENDS os/*.c runtime/*.c backend/cpu/*.c)
 target_sources(insitu_objects PRIVATE ${sources})

@@ -13,9 +13,10 @@ typedef struct insitu_kernel_args {
     void *binding[INSITU_MAX_BINDINGS]; /* the start of each bound range */
     void *inline_slot[INSITU_INLINE_SLOTS];
     void *const *slot_table; /* every slot, if there are more than fit above */
-    uint32_t group_count;
+    uint32_t group_count;    /* in the whole grid */
     uint32_t reserved;
     uint32_t constants[INSITU_MAX_CONSTANT_BYTES / 4]; /* aligned to 8 bytes */
+    uint32_t grid[4];                                  /* groups along x, y and z, and a zero */
 } insitu_kernel_args;
 
 /* The start of the range in slot `index`. */

@@ -59,20 +59,32 @@ INSITU_API insitu_status insitu_sequence_update_table(insitu_sequence *sequence,
 
 typedef struct insitu_kernel insitu_kernel;
 
-/* Does one group of a launch. Groups start in order, on any thread. `worker` is below the device's
- * `processors`, and no two groups of a launch have the same one at once. */
+/* Does one group of a launch. Groups are numbered x first, and start in order, on any thread.
+ * `worker` is below the device's `processors`, and no two groups of a launch have the same one at
+ * once. */
 typedef void (*insitu_cpu_kernel_fn)(const insitu_kernel_args *args, uint32_t group,
                                      uint32_t worker);
 
 typedef struct insitu_kernel_params {
     uint32_t struct_size;
     uint32_t reserved;
-    const char *name;              /* on CUDA also the entry, which takes one insitu_kernel_args */
+    const char *name;              /* on CUDA also the entry, which takes one insitu_kernel_args.
+                                      On Vulkan it picks the entry if there are several */
     insitu_cpu_kernel_fn function; /* CPU */
-    const void *code;              /* CUDA: PTX, a cubin or a fatbin */
+    const void *code;              /* CUDA: PTX, a cubin or a fatbin. Vulkan: SPIR-V */
     uint64_t code_size;
-    uint32_t group_size;   /* GPU: threads in a group, along x */
-    uint32_t shared_bytes; /* GPU: dynamic shared memory for each group */
+    uint32_t group_size;   /* CUDA: threads in a group, along x. Vulkan: zero, or the shader's */
+    uint32_t shared_bytes; /* CUDA: dynamic shared memory for each group */
+
+    /* Vulkan: word i is the value of the 32-bit specialisation constant whose id is i. */
+    const uint32_t *specialization;
+    uint32_t specialization_count;
+
+    /* Optional: what the kernel reads. A launch that gives any other number is refused. SPIR-V is
+     * checked without them. */
+    uint32_t binding_count;
+    uint32_t constant_bytes;
+    uint32_t reserved_2;
 } insitu_kernel_params;
 #define INSITU_KERNEL(...) INSITU_PARAMS(insitu_kernel_params, __VA_ARGS__)
 
@@ -94,7 +106,7 @@ typedef struct insitu_binding {
  * item's descriptor names one by its index. The device must be able to reach them all. */
 typedef struct insitu_launch {
     uint32_t struct_size;
-    uint32_t group_count; /* up to 2^31 - 1, along x; zero launches nothing */
+    uint32_t group_count; /* along x; zero launches nothing */
     insitu_kernel *kernel;
     const insitu_binding *bindings;
     const insitu_binding *slots;
@@ -102,6 +114,8 @@ typedef struct insitu_launch {
     uint32_t binding_count; /* up to INSITU_MAX_BINDINGS */
     uint32_t slot_count;
     uint32_t constant_bytes; /* up to INSITU_MAX_CONSTANT_BYTES */
+    uint32_t group_count_y;  /* up to 65,535; default 1 */
+    uint32_t group_count_z;  /* the same. The grid holds up to 2^31 - 1 groups */
     uint32_t reserved;
 } insitu_launch;
 #define INSITU_LAUNCH(...) INSITU_PARAMS(insitu_launch, __VA_ARGS__)
@@ -109,6 +123,12 @@ typedef struct insitu_launch {
 /* Outside a record hook, the launch is an operation of its own. */
 INSITU_API insitu_status insitu_record_launch(insitu_sequence *sequence,
                                               const insitu_launch *launch);
+
+/* Replaces the constants of an operation's launch, both counted from zero, for the runs to come.
+ * `size` must be the launch's `constant_bytes`. Call it between runs, or from a before-run hook. */
+INSITU_API insitu_status insitu_sequence_set_constants(insitu_sequence *sequence, size_t operation,
+                                                       size_t launch, const void *constants,
+                                                       uint32_t size);
 
 #ifdef __cplusplus
 }

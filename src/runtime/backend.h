@@ -16,7 +16,8 @@ typedef struct insitu_block {
 struct insitu_kernel {
     atomic_uint references;
     insitu_device *device;
-    insitu_kernel_params params; /* `name` is our copy; `code` stays valid only if built in */
+    insitu_kernel_params params; /* `name` and `specialization` are our copies; `code` stays valid
+                                    only if built in */
     bool built_in;               /* the device owns it, so it holds no reference to the device */
     void *module;                /* the back end's */
     void *entry;

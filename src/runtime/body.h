@@ -20,6 +20,7 @@ typedef struct insitu_recorded_step {
     size_t first_use;
     uint32_t binding_count;
     uint32_t slot_count;
+    uint32_t constant_bytes;
     size_t slot_table; /* among the body's memories, if the slots do not fit the arguments */
 } insitu_recorded_step;
 

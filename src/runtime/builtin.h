@@ -18,12 +18,19 @@ typedef struct insitu_device_traits {
     insitu_device_kind kind;
     uint32_t processors;
     insitu_cpu_level cpu_level;
+
+    /* Vulkan's. src/kernel/README.md explains them. */
+    uint32_t largest_group; /* in threads */
+    uint32_t shared_bytes;  /* the most for one group */
+    uint32_t subgroup_size; /* zero where kernels run in their plain form */
+    uint32_t loop_limit;    /* the most iterations of all a kernel's loops, or zero for any */
+    bool small_storage;     /* kernels can store 8 and 16 bits */
 } insitu_device_traits;
 
 const insitu_device_traits *insitu_sequence_traits(const insitu_sequence *sequence);
 
-/* The device's own copy of a kernel whose name and code are static: loaded on first use, and
- * borrowed for as long as the device lives. */
+/* The device's own copy of a kernel whose name and code are static: loaded on first use for each
+ * specialisation, and borrowed for as long as the device lives. */
 insitu_status insitu_builtin_kernel(insitu_sequence *sequence, const insitu_kernel_params *params,
                                     insitu_kernel **kernel);
 

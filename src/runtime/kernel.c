@@ -7,6 +7,7 @@
 static void free_kernel(insitu_kernel *kernel)
 {
     free((char *)kernel->params.name);
+    free((void *)kernel->params.specialization);
     free(kernel);
 }
 
@@ -21,8 +22,13 @@ static insitu_status load(insitu_device *device, const insitu_kernel_params *par
     made->built_in = built_in;
     made->params = *params;
     made->params.name = strdup(params->name);
-    insitu_status status =
-        made->params.name ? device->backend->kernel_load(made) : INSITU_OUT_OF_MEMORY();
+    size_t value_bytes = params->specialization_count * sizeof(uint32_t);
+    uint32_t *values = value_bytes ? malloc(value_bytes) : NULL;
+    made->params.specialization =
+        values ? memcpy(values, params->specialization, value_bytes) : NULL;
+    insitu_status status = made->params.name && (values || !value_bytes)
+                               ? device->backend->kernel_load(made)
+                               : INSITU_OUT_OF_MEMORY();
     if (status != INSITU_OK) {
         free_kernel(made);
         return INSITU_FAIL(status, "kernel %s: %s", params->name, insitu_error_message());
@@ -50,6 +56,13 @@ insitu_status insitu_kernel_create(insitu_device *device, const insitu_kernel_pa
     INSITU_TRY(INSITU_READ_STRUCT(insitu_kernel_params, &ours, params));
     if (!ours.name)
         return INSITU_FAIL(INSITU_E_ARGUMENT, "the kernel's name is NULL");
+    if (ours.specialization_count != 0 && device->info.kind != INSITU_DEVICE_VULKAN)
+        return INSITU_FAIL(
+            INSITU_E_UNSUPPORTED,
+            "kernel %s: only SPIR-V has specialisation constants, and device %s does not run it",
+            ours.name, device->info.name);
+    if (ours.specialization_count != 0 && !ours.specialization)
+        return INSITU_FAIL(INSITU_E_ARGUMENT, "kernel %s: specialization is NULL", ours.name);
     insitu_lock(INSITU_LOCK_LOAD);
     insitu_status status = load(device, &ours, false, kernel);
     insitu_unlock(INSITU_LOCK_LOAD);
@@ -74,6 +87,15 @@ void insitu_kernel_destroy(insitu_kernel *kernel)
     insitu_device_release(device);
 }
 
+static bool is_same(const insitu_kernel_params *a, const insitu_kernel_params *b)
+{
+    size_t count = a->specialization_count;
+    return a->function == b->function && a->code == b->code && strcmp(a->name, b->name) == 0 &&
+           count == b->specialization_count &&
+           (count == 0 ||
+            memcmp(a->specialization, b->specialization, count * sizeof(uint32_t)) == 0);
+}
+
 insitu_status insitu_builtin_kernel(insitu_sequence *sequence, const insitu_kernel_params *params,
                                     insitu_kernel **kernel)
 {
@@ -81,8 +103,7 @@ insitu_status insitu_builtin_kernel(insitu_sequence *sequence, const insitu_kern
     insitu_status status = INSITU_OK;
     insitu_lock(INSITU_LOCK_LOAD);
     insitu_kernel **link = &device->built_ins;
-    while (*link && ((*link)->params.function != params->function ||
-                     strcmp((*link)->params.name, params->name) != 0))
+    while (*link && !is_same(&(*link)->params, params))
         link = &(*link)->next_built_in;
     if (!*link)
         status = load(device, params, true, link);

@@ -41,6 +41,19 @@ static insitu_status check_count(const char *field, uint32_t value, uint32_t mos
     return INSITU_OK;
 }
 
+static insitu_status check_expected(const char *field, uint32_t value, uint32_t expected)
+{
+    if (expected != 0 && value != expected)
+        return INSITU_FAIL(INSITU_E_ARGUMENT, "%s is %" PRIu32 ", and the kernel takes %" PRIu32,
+                           field, value, expected);
+    return INSITU_OK;
+}
+
+static uint64_t groups_in(const insitu_launch *launch)
+{
+    return (uint64_t)launch->group_count * launch->group_count_y * launch->group_count_z;
+}
+
 static insitu_status check_launch(const insitu_sequence *sequence, const insitu_launch *launch)
 {
     const insitu_device_info *owner = &launch->kernel->device->info;
@@ -48,6 +61,14 @@ static insitu_status check_launch(const insitu_sequence *sequence, const insitu_
         return INSITU_FAIL(INSITU_E_ARGUMENT, "the kernel is for device %s, the sequence for %s",
                            owner->name, sequence->device->info.name);
     INSITU_TRY(check_count("group_count", launch->group_count, INT32_MAX));
+    INSITU_TRY(check_count("group_count_y", launch->group_count_y, UINT16_MAX));
+    INSITU_TRY(check_count("group_count_z", launch->group_count_z, UINT16_MAX));
+    if (groups_in(launch) > INT32_MAX)
+        return INSITU_FAIL(INSITU_E_LIMIT, "the grid has %" PRIu64 " groups, past the limit of %d",
+                           groups_in(launch), INT32_MAX);
+    const insitu_kernel_params *kernel = &launch->kernel->params;
+    INSITU_TRY(check_expected("binding_count", launch->binding_count, kernel->binding_count));
+    INSITU_TRY(check_expected("constant_bytes", launch->constant_bytes, kernel->constant_bytes));
     INSITU_TRY(check_count("binding_count", launch->binding_count, INSITU_MAX_BINDINGS));
     INSITU_TRY(check_count("constant_bytes", launch->constant_bytes, INSITU_MAX_CONSTANT_BYTES));
     if (launch->constant_bytes != 0 && !launch->constants)
@@ -68,12 +89,14 @@ static insitu_status add_launch(void *context, insitu_sequence *sequence)
         return INSITU_OK;
     insitu_recorded_step recorded = {
         .step = {.kind = INSITU_STEP_LAUNCH,
-                 .size = launch->group_count,
+                 .size = groups_in(launch),
                  .kernel = launch->kernel,
-                 .args.group_count = launch->group_count},
+                 .args.group_count = (uint32_t)groups_in(launch),
+                 .args.grid = {launch->group_count, launch->group_count_y, launch->group_count_z}},
         .first_use = body->uses.count,
         .binding_count = launch->binding_count,
         .slot_count = launch->slot_count,
+        .constant_bytes = launch->constant_bytes,
         .slot_table = body->memories.count,
     };
     if (launch->constant_bytes != 0)
@@ -93,7 +116,44 @@ insitu_status insitu_record_launch(insitu_sequence *sequence, const insitu_launc
     INSITU_TRY(INSITU_READ_STRUCT(insitu_launch, &ours, launch));
     if (!ours.kernel)
         return INSITU_FAIL(INSITU_E_ARGUMENT, "launch: kernel is NULL");
+    ours.group_count_y += ours.group_count_y == 0;
+    ours.group_count_z += ours.group_count_z == 0;
     return insitu_record_built_in(sequence, ours.kernel->params.name, add_launch, &ours);
+}
+
+static insitu_recorded_step *find_launch(const insitu_body *body, size_t launch)
+{
+    for (size_t i = 0; i < body->steps.count; i++)
+        if (body->steps.items[i].step.kernel && launch-- == 0)
+            return &body->steps.items[i];
+    return NULL;
+}
+
+insitu_status insitu_sequence_set_constants(insitu_sequence *sequence, size_t operation,
+                                            size_t launch, const void *constants, uint32_t size)
+{
+    INSITU_REQUIRE(sequence);
+    INSITU_REQUIRE(constants);
+    if (!sequence->in_hook || sequence->open_body)
+        INSITU_TRY(insitu_sequence_check_idle(sequence, "set constants in"));
+    if (operation >= sequence->operations.count)
+        return INSITU_FAIL(INSITU_E_ARGUMENT, "operation is %zu, but the sequence has %zu",
+                           operation, sequence->operations.count);
+    insitu_recorded_step *found = find_launch(&sequence->operations.items[operation].body, launch);
+    if (!found)
+        return INSITU_FAIL(INSITU_E_ARGUMENT, "operation %zu has no launch %zu", operation, launch);
+    if (found->step.kernel->built_in)
+        return INSITU_FAIL(INSITU_E_ARGUMENT,
+                           "launch %zu of operation %zu is a built-in operation's, not yours",
+                           launch, operation);
+    if (size != found->constant_bytes)
+        return INSITU_FAIL(INSITU_E_ARGUMENT,
+                           "size is %" PRIu32 ", and the launch of %s has %" PRIu32
+                           " bytes of constants",
+                           size, found->step.kernel->params.name, found->constant_bytes);
+    sequence->changed |= memcmp(found->step.args.constants, constants, size) != 0;
+    memcpy(found->step.args.constants, constants, size);
+    return INSITU_OK;
 }
 
 insitu_status insitu_sequence_add_copy(insitu_sequence *sequence, insitu_range to,

@@ -31,9 +31,10 @@ static insitu_status enqueue(insitu_device *device, const insitu_step *step, CUs
 {
     if (step->kind == INSITU_STEP_LAUNCH) {
         const insitu_kernel_params *kernel = &step->kernel->params;
+        const uint32_t *grid = step->args.grid;
         void *arguments[] = {(void *)&step->args};
         return insitu_cuda_check(device,
-                                 insitu_cu.launch(step->kernel->entry, step->args.group_count, 1, 1,
+                                 insitu_cu.launch(step->kernel->entry, grid[0], grid[1], grid[2],
                                                   kernel->group_size, 1, 1, kernel->shared_bytes,
                                                   stream, arguments, NULL),
                                  kernel->name);
