@@ -2,21 +2,29 @@
 
 #include <stdlib.h>
 
+void residency_merge(residency *total, const residency *more)
+{
+    total->submissions += more->submissions;
+    total->launches += more->launches;
+    total->uploaded_bytes += more->uploaded_bytes;
+    total->downloaded_bytes += more->downloaded_bytes;
+    if (more->scratch_bytes > total->scratch_bytes)
+        total->scratch_bytes = more->scratch_bytes;
+}
+
 void residency_add(residency *total, const insitu_sequence *sequence)
 {
-    uint64_t scratch = 0;
+    residency run = {.submissions = 1};
     for (size_t i = 0; i < insitu_sequence_operation_count(sequence); i++) {
         insitu_operation_report report = {.struct_size = sizeof report};
         if (insitu_sequence_report(sequence, i, &report) != INSITU_OK)
             continue;
-        total->launches += report.launch_count;
-        total->uploaded_bytes += report.uploaded_bytes;
-        total->downloaded_bytes += report.downloaded_bytes;
-        scratch += report.scratch_bytes;
+        run.launches += report.launch_count;
+        run.uploaded_bytes += report.uploaded_bytes;
+        run.downloaded_bytes += report.downloaded_bytes;
+        run.scratch_bytes += report.scratch_bytes;
     }
-    total->submissions++;
-    if (scratch > total->scratch_bytes)
-        total->scratch_bytes = scratch;
+    residency_merge(total, &run);
 }
 
 static insitu_status make_buffer(insitu_device *device, const io_blob *samples, bool resident,
@@ -32,27 +40,28 @@ static insitu_status make_buffer(insitu_device *device, const io_blob *samples, 
     return status ? status : insitu_buffer_upload(*buffer, 0, samples->data, samples->size);
 }
 
-static insitu_status attempt(job *work, insitu_sequence *sequence, const insitu_view *views,
-                             const insitu_metadata *metadata, size_t count, uint64_t capacity,
-                             insitu_output **output)
+static insitu_status attempt(const job *work, job_device *device, insitu_sequence *sequence,
+                             const insitu_view *views, const insitu_metadata *metadata,
+                             size_t count, uint64_t capacity, insitu_output **output)
 {
     insitu_status status = insitu_output_create(
-        work->device, INSITU_OUTPUT(.capacity = capacity, .count = count), output);
+        device->handle, INSITU_OUTPUT(.capacity = capacity, .count = count), output);
     if (status == INSITU_OK)
         status = work->command->record(sequence, views, metadata, count, *output);
     if (status != INSITU_OK)
         return status;
     status = insitu_sequence_run(sequence, INSITU_OWN_STREAM);
     if (status == INSITU_OK || status == INSITU_E_CAPACITY)
-        residency_add(&work->residency, sequence);
+        residency_add(&device->residency, sequence);
     return status;
 }
 
-static insitu_status run_views(job *work, insitu_sequence *sequence, const insitu_view *views,
-                               const insitu_metadata *metadata, size_t count, uint64_t capacity,
-                               insitu_output **output)
+static insitu_status run_views(const job *work, job_device *device, insitu_sequence *sequence,
+                               const insitu_view *views, const insitu_metadata *metadata,
+                               size_t count, uint64_t capacity, insitu_output **output)
 {
-    insitu_status status = attempt(work, sequence, views, metadata, count, capacity, output);
+    insitu_status status =
+        attempt(work, device, sequence, views, metadata, count, capacity, output);
     if (status != INSITU_E_CAPACITY)
         return status;
     insitu_result last;
@@ -62,11 +71,13 @@ static insitu_status run_views(job *work, insitu_sequence *sequence, const insit
     if (status != INSITU_OK)
         return status;
     insitu_output_destroy(*output);
-    return attempt(work, sequence, views, metadata, count, last.offset + last.needed, output);
+    return attempt(work, device, sequence, views, metadata, count, last.offset + last.needed,
+                   output);
 }
 
-insitu_status batch_run(job *work, insitu_sequence *sequence, payload *const *payloads,
-                        size_t count, bool resident, insitu_output **output)
+insitu_status batch_run(const job *work, job_device *device, insitu_sequence *sequence,
+                        payload *const *payloads, size_t count, bool resident,
+                        insitu_output **output)
 {
     *output = NULL;
     insitu_view *views = calloc(count, sizeof *views);
@@ -84,10 +95,10 @@ insitu_status batch_run(job *work, insitu_sequence *sequence, payload *const *pa
         metadata[i] = *INSITU_METADATA(.icc = item->icc.data, .icc_size = item->icc.size,
                                        .exif = item->exif.data, .exif_size = item->exif.size);
         capacity += item->output_estimate;
-        status = make_buffer(work->device, &item->samples, resident, &views[i].buffer);
+        status = make_buffer(device->handle, &item->samples, resident, &views[i].buffer);
     }
     if (status == INSITU_OK)
-        status = run_views(work, sequence, views, metadata, count, capacity, output);
+        status = run_views(work, device, sequence, views, metadata, count, capacity, output);
 
     for (size_t i = 0; i < count; i++)
         insitu_buffer_destroy(views[i].buffer);

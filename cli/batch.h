@@ -8,10 +8,12 @@
  * their estimates; if that is too little, the batch runs again with what it needs. With `resident`
  * the samples are first copied to the device, so that a replay uploads nothing. Otherwise the
  * payloads must outlive the recording. */
-insitu_status batch_run(job *work, insitu_sequence *sequence, payload *const *payloads,
-                        size_t count, bool resident, insitu_output **output);
+insitu_status batch_run(const job *work, job_device *device, insitu_sequence *sequence,
+                        payload *const *payloads, size_t count, bool resident,
+                        insitu_output **output);
 
 /* Adds one run of `sequence`. */
 void residency_add(residency *total, const insitu_sequence *sequence);
+void residency_merge(residency *total, const residency *more);
 
 #endif

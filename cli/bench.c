@@ -3,6 +3,7 @@
 #include "cli/console.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define LEAST_RUNS 5
 #define MOST_RUNS 10000
@@ -76,9 +77,9 @@ static int measure(job *work, payload *const *payloads, size_t count, uint64_t r
     insitu_output *output = NULL;
     timing times = {0};
     uint64_t output_bytes = 0;
-    insitu_status status = insitu_sequence_create(work->device, NULL, &sequence);
+    insitu_status status = insitu_sequence_create(work->devices->handle, NULL, &sequence);
     if (status == INSITU_OK)
-        status = batch_run(work, sequence, payloads, count, true, &output);
+        status = batch_run(work, work->devices, sequence, payloads, count, true, &output);
     if (status == INSITU_OK)
         status = time_replays(sequence, runs, &times);
     for (size_t i = 0; i < count && status == INSITU_OK; i++) {
@@ -97,7 +98,11 @@ static int measure(job *work, payload *const *payloads, size_t count, uint64_t r
 
 int job_bench(job *work, uint64_t runs)
 {
-    int status = job_open_device(work, work->settings.device);
+    if (strchr(work->settings.device, ',')) {
+        console_say("bench times one device at a time");
+        return EXIT_USAGE;
+    }
+    int status = job_open_devices(work, work->settings.device);
     if (status != EXIT_DONE)
         return status;
     payload *storage = calloc(work->task_count, sizeof *storage);

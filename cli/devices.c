@@ -43,7 +43,7 @@ int list_devices(const job_settings *settings)
 {
     job named = {.settings = *settings};
     bool all = strcmp(settings->device, "auto") == 0;
-    int status = all ? EXIT_DONE : job_open_device(&named, settings->device);
+    int status = all ? EXIT_DONE : job_open_devices(&named, settings->device);
     if (status == EXIT_DONE) {
         json report = {0}, *out = settings->report ? &report : NULL;
         if (out) {
@@ -52,8 +52,8 @@ int list_devices(const job_settings *settings)
         }
         if (all)
             status = print_all(out);
-        else
-            print_device(&named.device_info, out);
+        for (size_t i = 0; i < named.device_count; i++)
+            print_device(&named.devices[i].info, out);
         if (out) {
             json_close(out, ']');
             json_close(out, '}');

@@ -54,14 +54,30 @@ const char *job_choose_device(const job *work)
     return "cpu";
 }
 
-int job_open_device(job *work, const char *name)
+static insitu_status open_device(job *work, const char *name, size_t length)
+{
+    if (work->device_count == MAX_DEVICES)
+        return insitu_fail(INSITU_E_ARGUMENT, "--device names more than %d devices", MAX_DEVICES);
+    char *copy = strndup(name, length);
+    if (!copy)
+        return insitu_fail(INSITU_E_MEMORY, "out of memory");
+    job_device *device = &work->devices[work->device_count++];
+    device->info.struct_size = sizeof device->info;
+    insitu_status status = insitu_device_open_with(
+        copy, INSITU_DEVICE(.threads = (uint32_t)work->settings.threads), &device->handle);
+    free(copy);
+    return status ? status : insitu_device_describe(device->handle, &device->info);
+}
+
+int job_open_devices(job *work, const char *names)
 {
     double start = now_seconds();
-    work->device_info.struct_size = sizeof work->device_info;
-    insitu_status status = insitu_device_open_with(
-        name, INSITU_DEVICE(.threads = (uint32_t)work->settings.threads), &work->device);
-    if (status == INSITU_OK)
-        status = insitu_device_describe(work->device, &work->device_info);
+    insitu_status status;
+    do {
+        size_t length = strcspn(names, ",");
+        status = open_device(work, names, length);
+        names += length;
+    } while (status == INSITU_OK && *names++ == ',');
     work->seconds.start_device = now_seconds() - start;
     if (status == INSITU_OK)
         return EXIT_DONE;
@@ -131,5 +147,6 @@ void job_free(job *work)
     }
     free(work->tasks);
     free(work->inputs);
-    insitu_device_close(work->device);
+    for (size_t i = 0; i < work->device_count; i++)
+        insitu_device_close(work->devices[i].handle);
 }

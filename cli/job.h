@@ -58,6 +58,7 @@ typedef struct task {
     uint64_t height;
     uint64_t channels;
     uint64_t output_size;
+    const struct job_device *device; /* that encoded it */
 } task;
 
 /* What crossed between host and device, and what ran there. */
@@ -69,6 +70,15 @@ typedef struct residency {
     uint64_t scratch_bytes; /* the most in one submission */
 } residency;
 
+#define MAX_DEVICES 32
+
+/* One of the devices that share the tasks. One thread at a time uses it. */
+typedef struct job_device {
+    insitu_device *handle;
+    insitu_device_info info;
+    residency residency;
+} job_device;
+
 typedef struct job {
     const command *command;
     job_settings settings;
@@ -77,12 +87,11 @@ typedef struct job {
     size_t input_count;
     task *tasks;
     size_t task_count;
-    insitu_device *device;
-    insitu_device_info device_info;
-    residency residency;
+    job_device devices[MAX_DEVICES];
+    size_t device_count;
     struct {
         double survey, start_device, read, encode, write, total;
-    } seconds; /* reading and writing are summed over their threads */
+    } seconds; /* the three stages are summed over their threads */
 } job;
 
 /* The stages, in order. Each says what went wrong, and returns an exit status that ends the job
@@ -108,7 +117,9 @@ void job_free(job *work);
 /* The device in the settings, except that "auto" becomes "cpu" unless the pending tasks repay
  * starting a GPU. */
 const char *job_choose_device(const job *work);
-int job_open_device(job *work, const char *name);
+
+/* Opens each device of a list with commas. */
+int job_open_devices(job *work, const char *names);
 
 size_t job_thread_count(const job *work);
 size_t job_count_tasks(const job *work, task_state state);

@@ -47,7 +47,8 @@ static const option input_options[] = {
 };
 
 static const option common_options[] = {
-    {"device", 0, "NAME", "auto (default), cpu, cuda[:N] or vulkan[:N]", .text = &settings.device},
+    {"device", 0, "NAME", "auto (default), cpu, cuda[:N], vulkan[:N], or A,B",
+     .text = &settings.device},
     {"threads", 0, "N", "threads to work with (default: every processor)",
      .number = &settings.threads, .least = 1, .most = 1024},
     {"report", 0, NULL, "print a JSON report on standard output", .flag = &settings.report},

@@ -1,3 +1,4 @@
+#include "cli/batch.h"
 #include "cli/console.h"
 #include "cli/job.h"
 
@@ -13,6 +14,7 @@ static const char *const state_names[TASK_STATES] = {[TASK_PENDING] = "not_start
 typedef struct totals {
     uint64_t input_bytes;
     uint64_t output_bytes;
+    uint64_t downloaded_bytes; /* finished files come back after each run, outside its sequence */
 } totals;
 
 /* Of the tasks that are done. A file counts once, however many pages it has. */
@@ -26,18 +28,32 @@ static totals add_up(const job *work)
             continue;
         sum.input_bytes += item->input == counted ? 0 : item->input->size;
         sum.output_bytes += item->output_size;
+        if (item->device->info.kind != INSITU_DEVICE_CPU)
+            sum.downloaded_bytes += item->output_size;
         counted = item->input;
     }
     return sum;
 }
 
+/* Lists the text at `offset` in each device's description, with commas. */
+static const char *join_devices(const job *work, size_t offset, io_message *list)
+{
+    list->text[0] = 0;
+    for (size_t i = 0; i < work->device_count; i++)
+        io_message_set(list, "%s%s%s", list->text, i ? "," : "",
+                       (const char *)&work->devices[i].info + offset);
+    return list->text;
+}
+#define DEVICE_LIST(work, field)                                                                   \
+    join_devices(work, offsetof(insitu_device_info, field), &(io_message){0})
+
 void job_print_heading(const job *work, json *out)
 {
     json_text(out, "command", work->command->name);
     json_text(out, "version", insitu_version());
-    json_text(out, "device", work->device_info.name);
-    json_text(out, "architecture", work->device_info.architecture);
-    json_text(out, "description", work->device_info.description);
+    json_text(out, "device", DEVICE_LIST(work, name));
+    json_text(out, "architecture", DEVICE_LIST(work, architecture));
+    json_text(out, "description", DEVICE_LIST(work, description));
     json_count(out, "threads", job_thread_count(work));
 }
 
@@ -61,6 +77,7 @@ static void print_task(const task *item, json *out)
     json_text(out, "output", item->output);
     json_text(out, "status", state_names[item->state]);
     if (item->state == TASK_DONE) {
+        json_text(out, "device", item->device->info.name);
         json_count(out, "width", item->width);
         json_count(out, "height", item->height);
         json_count(out, "channels", item->channels);
@@ -83,10 +100,9 @@ void job_print_report(const job *work)
     json_count(&out, "input_bytes", sum.input_bytes);
     json_count(&out, "output_bytes", sum.output_bytes);
 
-    /* The finished files come back after each run, outside its sequence. */
-    residency used = work->residency;
-    if (work->device_info.kind != INSITU_DEVICE_CPU)
-        used.downloaded_bytes += sum.output_bytes;
+    residency used = {.downloaded_bytes = sum.downloaded_bytes};
+    for (size_t i = 0; i < work->device_count; i++)
+        residency_merge(&used, &work->devices[i].residency);
     residency_print(&used, &out);
 
     json_open(&out, "time_ms", '{');
@@ -117,5 +133,5 @@ void job_print_summary(const job *work)
             io_message_set(&line, "%s, %zu %s", line.text, job_count_tasks(work, state),
                            state_names[state]);
     console_say("%s; %" PRIu64 " bytes in %.2f s on %s", line.text, add_up(work).output_bytes,
-                work->seconds.total, work->device_info.name);
+                work->seconds.total, DEVICE_LIST(work, name));
 }

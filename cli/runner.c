@@ -1,5 +1,6 @@
-/* Reader threads load tasks, the calling thread encodes them in batches, and writer threads save
- * them. A task is charged to a memory budget from before it is read until after it is written. */
+/* Reader threads load tasks, a thread for each device encodes them in batches, and writer threads
+ * save them. A task is charged to a memory budget from before it is read until after it is written.
+ */
 #include "cli/batch.h"
 #include "cli/console.h"
 #include "cli/crew.h"
@@ -41,11 +42,14 @@ typedef struct runner {
     job *work;
     size_t total; /* tasks to do */
     uint64_t budget;
+    size_t batch_items;
 
     pthread_mutex_t lock; /* guards the rest, and the job's times */
     pthread_cond_t reader_wake, encoder_wake, writer_wake;
     size_t next_task; /* the first pending one that no reader has taken */
     size_t reading;
+    size_t claimed;  /* devices that have a thread */
+    size_t unserved; /* devices that have yet to take a batch */
     size_t finished;
     uint64_t charged;
     queue loaded;
@@ -91,7 +95,7 @@ static void finish(runner *run, const task *item)
     run->charged -= charge_of(item);
     console_progress(++run->finished, run->total);
     pthread_cond_broadcast(&run->reader_wake);
-    pthread_cond_signal(&run->encoder_wake);
+    pthread_cond_broadcast(&run->encoder_wake);
     pthread_mutex_unlock(&run->lock);
 }
 
@@ -151,42 +155,48 @@ static void *read_tasks(void *shared)
             loaded->task = item;
             push(&run->loaded, loaded);
         }
-        pthread_cond_signal(&run->encoder_wake);
+        pthread_cond_broadcast(&run->encoder_wake);
         pthread_mutex_unlock(&run->lock);
     }
     return NULL;
 }
 
-/* Waits for a full batch, or for the readers to stall. Zero means that all is done. */
-static size_t take_batch(runner *run, flight **batch)
+/* Waits for a full batch, or for the readers to stall. Zero means that all is done. Every device
+ * gets a first batch before any gets a second. */
+static size_t take_batch(runner *run, bool first, flight **batch)
 {
     pthread_mutex_lock(&run->lock);
     for (;;) {
-        bool full = run->loaded.count >= BATCH_ITEMS || run->loaded.bytes >= BATCH_BYTES;
+        bool full = run->loaded.count >= run->batch_items || run->loaded.bytes >= BATCH_BYTES;
         bool stalled = run->reading == 0 && !next_fits(run);
-        if (full || (stalled && (run->loaded.count > 0 || all_taken(run))))
+        if ((first || run->unserved == 0) &&
+            (full || (stalled && (run->loaded.count > 0 || all_taken(run)))))
             break;
         pthread_cond_wait(&run->encoder_wake, &run->lock);
     }
     size_t count = 0;
-    for (uint64_t bytes = 0; run->loaded.first && count < BATCH_ITEMS && bytes < BATCH_BYTES;) {
+    uint64_t bytes = 0;
+    while (run->loaded.first && count < run->batch_items && bytes < BATCH_BYTES) {
         batch[count] = pop(&run->loaded);
         bytes += charge_of(batch[count++]->task);
     }
+    run->unserved -= first;
+    pthread_cond_broadcast(&run->encoder_wake);
     pthread_mutex_unlock(&run->lock);
     return count;
 }
 
-static bool encode_together(runner *run, flight *const *batch, size_t count, io_message *error)
+static bool encode_together(runner *run, job_device *device, flight *const *batch, size_t count,
+                            io_message *error)
 {
     payload *payloads[BATCH_ITEMS];
     for (size_t i = 0; i < count; i++)
         payloads[i] = &batch[i]->payload;
     insitu_sequence *sequence;
     insitu_output *output = NULL;
-    insitu_status status = insitu_sequence_create(run->work->device, NULL, &sequence);
+    insitu_status status = insitu_sequence_create(device->handle, NULL, &sequence);
     if (status == INSITU_OK)
-        status = batch_run(run->work, sequence, payloads, count, false, &output);
+        status = batch_run(run->work, device, sequence, payloads, count, false, &output);
     if (status != INSITU_OK)
         io_message_set(error, "%s", insitu_error_message());
     insitu_sequence_destroy(sequence);
@@ -201,6 +211,7 @@ static bool encode_together(runner *run, flight *const *batch, size_t count, io_
     *shared = (shared_output){output, count};
     for (size_t i = 0; i < count; i++) {
         payload_release(payloads[i]);
+        batch[i]->task->device = device;
         batch[i]->shared = shared;
         batch[i]->item = i;
     }
@@ -213,14 +224,14 @@ static bool encode_together(runner *run, flight *const *batch, size_t count, io_
 }
 
 /* Halves a batch that fails, until the failure is one item's own. */
-static void encode(runner *run, flight *const *batch, size_t count)
+static void encode(runner *run, job_device *device, flight *const *batch, size_t count)
 {
     io_message error;
-    if (count == 0 || encode_together(run, batch, count, &error))
+    if (count == 0 || encode_together(run, device, batch, count, &error))
         return;
     if (count > 1) {
-        encode(run, batch, count / 2);
-        encode(run, batch + count / 2, count - count / 2);
+        encode(run, device, batch, count / 2);
+        encode(run, device, batch + count / 2, count - count / 2);
         return;
     }
     task *item = batch[0]->task;
@@ -304,14 +315,35 @@ static uint64_t memory_budget(size_t readers)
     return wanted < quarter ? wanted : quarter;
 }
 
+static void *encode_batches(void *shared)
+{
+    runner *run = shared;
+    pthread_mutex_lock(&run->lock);
+    job_device *device = &run->work->devices[run->claimed++];
+    pthread_mutex_unlock(&run->lock);
+    flight *batch[BATCH_ITEMS];
+    for (size_t count = 0; (count = take_batch(run, count == 0, batch)) > 0;) {
+        double start = now_seconds();
+        encode(run, device, batch, count);
+        pthread_mutex_lock(&run->lock);
+        run->work->seconds.encode += now_seconds() - start;
+        pthread_mutex_unlock(&run->lock);
+    }
+    return NULL;
+}
+
 static void encode_all(runner *run)
 {
-    flight *batch[BATCH_ITEMS];
-    for (size_t count; (count = take_batch(run, batch)) > 0;) {
-        double start = now_seconds();
-        encode(run, batch, count);
-        run->work->seconds.encode += now_seconds() - start;
-    }
+    /* Small batches keep a slow device from holding up the end of the job. */
+    size_t devices = run->work->device_count, share = run->total / (4 * devices) + 1;
+    crew others;
+    pthread_mutex_lock(&run->lock);
+    run->batch_items = devices > 1 && share < BATCH_ITEMS ? share : BATCH_ITEMS;
+    crew_start(&others, devices - 1, encode_batches, run);
+    run->unserved = others.count + 1;
+    pthread_mutex_unlock(&run->lock);
+    encode_batches(run);
+    crew_join(&others);
 }
 
 int job_run(job *work)
@@ -334,7 +366,7 @@ int job_run(job *work)
     crew readers, writers;
     crew_start(&readers, threads, read_tasks, &run);
     crew_start(&writers, threads < MAX_WRITERS ? threads : MAX_WRITERS, write_tasks, &run);
-    int status = job_open_device(work, device);
+    int status = job_open_devices(work, device);
     if (status == EXIT_DONE && run.total > 0 && (readers.count == 0 || writers.count == 0)) {
         console_say("cannot start a thread");
         status = EXIT_FAILED;

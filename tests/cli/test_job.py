@@ -1,5 +1,6 @@
 """Which files a job reads and writes, and what it leaves when something goes wrong."""
 
+import json
 import os
 import pty
 import resource
@@ -218,6 +219,7 @@ def test_the_report_is_json_whatever_the_names():
         "input": f"in/{name}",
         "output": f"out/{name[:-4]}.jpg",
         "status": "written",
+        "device": "cpu",
         "width": 53,
         "height": 37,
         "channels": 3,
@@ -251,3 +253,21 @@ def test_every_real_image_is_accepted():
     facts = report(DATA / "formats", "-o", "out")
     for file in facts["files"]:
         assert file["status"] == ("ignored" if file["input"].endswith(".wav") else "written")
+
+
+def test_devices_share_the_files():
+    listed = json.loads(run("devices", "--report").stdout)["devices"]
+    names = [device["name"] for device in listed] + ["cpu"]
+    make(*(f"in/{i}.png" for i in range(20)))
+    result = report("in", "-o", "out", "--device", ",".join(names))
+    assert result["device"] == ",".join(names)
+    assert {file["device"] for file in result["files"]} == set(names)
+    assert result["residency"]["submissions"] >= len(names)
+    assert [Path("out", name).read_bytes() for name in tree("out")] == [JPEG] * 20
+
+
+def test_one_missing_device_stops_the_job():
+    make("a.png")
+    assert "cuda" in jpeg("a.png", "-o", "a.jpg", "--device", "cpu,cuda:99", status=1).message
+    jpeg("a.png", "-o", "a.jpg", "--device", "cpu,", status=2)
+    assert tree() == ["a.png"]
