@@ -22,6 +22,9 @@ struct insitu_kernel {
     void *module;                /* the back end's */
     void *entry;
     insitu_kernel *next_built_in;
+    bool beside_gpu;              /* a CPU's kernel that a GPU's sequence may launch too */
+    void (*release)(void *owner); /* optional: lets go of what its function needs */
+    void *owner;
 };
 
 /* One thing for a device to do, with its addresses worked out. */
@@ -34,6 +37,7 @@ typedef struct insitu_step {
     const void *from;
     uint8_t value;
     bool needs_host; /* a copy that the device cannot do alone */
+    bool on_host;    /* a launch that a GPU's queue hands to insitu_cpu_run_step, in its turn */
     uint64_t start_ns;
     uint64_t end_ns;
 } insitu_step;
@@ -94,6 +98,9 @@ typedef struct insitu_backend {
     insitu_status (*capture)(insitu_device *device, insitu_steps steps, const insitu_run *run,
                              void (*release)(void *user), void *user);
 } insitu_backend;
+
+/* Does a launch on the pool of its kernel's device, and returns when it is done. */
+void insitu_cpu_run_step(const insitu_step *step);
 
 extern const insitu_backend insitu_cpu_backend;
 extern const insitu_backend insitu_cuda_backend;

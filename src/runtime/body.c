@@ -46,14 +46,20 @@ insitu_status insitu_body_add_uses(insitu_body *body, const insitu_binding *bind
     return INSITU_OK;
 }
 
-insitu_status insitu_body_add_scratch(insitu_body *body, insitu_device *device, uint64_t size)
+insitu_status insitu_body_add_memory(insitu_body *body, insitu_device *device, insitu_memory memory,
+                                     uint64_t size)
 {
     if (!INSITU_RESERVE(body->memories, 1))
         return INSITU_OUT_OF_MEMORY();
     insitu_buffer *live;
-    INSITU_TRY(insitu_buffer_borrow(device, INSITU_MEMORY_DEVICE, size, &live));
+    INSITU_TRY(insitu_buffer_borrow(device, memory, size, &live));
     body->memories.items[body->memories.count++] = (insitu_memory_piece){.live = live};
     return INSITU_OK;
+}
+
+insitu_status insitu_body_add_scratch(insitu_body *body, insitu_device *device, uint64_t size)
+{
+    return insitu_body_add_memory(body, device, INSITU_MEMORY_DEVICE, size);
 }
 
 insitu_status insitu_body_add_table(insitu_body *body, insitu_device *device, const void *contents,
@@ -97,7 +103,7 @@ insitu_status insitu_body_clone(insitu_body *copy, const insitu_body *body, insi
         uint64_t size = memory->live->size;
         INSITU_TRY(memory->shadow
                        ? insitu_body_add_table(copy, device, memory->shadow->block.host, size)
-                       : insitu_body_add_scratch(copy, device, size));
+                       : insitu_body_add_memory(copy, device, memory->live->memory, size));
     }
     return INSITU_OK;
 }
@@ -120,6 +126,8 @@ static bool resolve_launch(insitu_body *body, insitu_recorded_step *recorded,
 {
     if (recorded->binding_count + recorded->slot_count == 0)
         return false;
+    if (recorded->step.on_host)
+        device = recorded->step.kernel->device;
     insitu_kernel_args *args = &recorded->step.args;
     const insitu_use *uses = &body->uses.items[recorded->first_use];
     const insitu_use *slots = uses + recorded->binding_count;
@@ -128,7 +136,8 @@ static bool resolve_launch(insitu_body *body, insitu_recorded_step *recorded,
         return store_addresses(args->inline_slot, slots, recorded->slot_count, device) || changed;
 
     insitu_memory_piece *table = &body->memories.items[recorded->slot_table];
-    args->slot_table = table->live->block.device;
+    args->slot_table =
+        recorded->step.on_host ? table->shadow->block.host : table->live->block.device;
     table->stale |= store_addresses(table->shadow->block.host, slots, recorded->slot_count, device);
     return store_addresses(args->inline_slot, slots, INSITU_INLINE_SLOTS, device) || changed;
 }

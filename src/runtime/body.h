@@ -55,7 +55,10 @@ void insitu_body_free(insitu_body *body);
 /* Appends uses, taking references. */
 insitu_status insitu_body_add_uses(insitu_body *body, const insitu_binding *bindings, size_t count);
 
-/* Appends scratch, or a table with `contents` (NULL for zeros). */
+/* Appends scratch of any kind of memory, scratch on the device, or a table with `contents` (NULL
+ * for zeros). */
+insitu_status insitu_body_add_memory(insitu_body *body, insitu_device *device, insitu_memory memory,
+                                     uint64_t size);
 insitu_status insitu_body_add_scratch(insitu_body *body, insitu_device *device, uint64_t size);
 insitu_status insitu_body_add_table(insitu_body *body, insitu_device *device, const void *contents,
                                     uint64_t size);

@@ -34,6 +34,10 @@ const insitu_device_traits *insitu_sequence_traits(const insitu_sequence *sequen
 insitu_status insitu_builtin_kernel(insitu_sequence *sequence, const insitu_kernel_params *params,
                                     insitu_kernel **kernel);
 
+/* Scratch that the host reaches too. A CPU's kernel in a GPU's sequence can bind nothing else. */
+insitu_status insitu_builtin_pinned_scratch(insitu_sequence *sequence, uint64_t size,
+                                            insitu_range *range);
+
 /* A part of a table or of scratch. `contents` is for tables, where NULL means zeros. */
 typedef struct insitu_piece {
     insitu_range *range;

@@ -6,6 +6,8 @@
 
 static void free_kernel(insitu_kernel *kernel)
 {
+    if (kernel->release)
+        kernel->release(kernel->owner);
     free((char *)kernel->params.name);
     free((void *)kernel->params.specialization);
     free(kernel);

@@ -173,6 +173,15 @@ insitu_status insitu_sequence_table(insitu_sequence *sequence, const void *conte
     return add_memory(sequence, true, contents, size, range);
 }
 
+insitu_status insitu_builtin_pinned_scratch(insitu_sequence *sequence, uint64_t size,
+                                            insitu_range *range)
+{
+    insitu_body *body = sequence->open_body;
+    INSITU_TRY(insitu_body_add_memory(body, sequence->device, INSITU_MEMORY_PINNED, size));
+    *range = (insitu_range){body->memories.items[body->memories.count - 1].live, 0, size};
+    return INSITU_OK;
+}
+
 static insitu_memory_piece *find_table(const insitu_body *body, const insitu_buffer *live)
 {
     for (size_t i = 0; body && i < body->memories.count; i++)

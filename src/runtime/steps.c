@@ -57,7 +57,7 @@ static uint64_t groups_in(const insitu_launch *launch)
 static insitu_status check_launch(const insitu_sequence *sequence, const insitu_launch *launch)
 {
     const insitu_device_info *owner = &launch->kernel->device->info;
-    if (strcmp(owner->name, sequence->device->info.name) != 0)
+    if (strcmp(owner->name, sequence->device->info.name) != 0 && !launch->kernel->beside_gpu)
         return INSITU_FAIL(INSITU_E_ARGUMENT, "the kernel is for device %s, the sequence for %s",
                            owner->name, sequence->device->info.name);
     INSITU_TRY(check_count("group_count", launch->group_count, INT32_MAX));
@@ -91,6 +91,7 @@ static insitu_status add_launch(void *context, insitu_sequence *sequence)
         .step = {.kind = INSITU_STEP_LAUNCH,
                  .size = groups_in(launch),
                  .kernel = launch->kernel,
+                 .on_host = launch->kernel->beside_gpu && sequence->device->backend->allocate,
                  .args.group_count = (uint32_t)groups_in(launch),
                  .args.grid = {launch->group_count, launch->group_count_y, launch->group_count_z}},
         .first_use = body->uses.count,

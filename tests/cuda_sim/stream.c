@@ -33,6 +33,7 @@ static CUresult execute_unlocked(const sim_work *work)
     } else {
         sim_in_callback = true;
         work->callback(work->to);
+        sim_in_callback = false;
     }
     sim_lock();
     return succeeded ? CUDA_SUCCESS : CUDA_ERROR_LAUNCH_FAILED;
@@ -253,4 +254,12 @@ CUresult sim_stream_synchronize(CUstream stream)
     CUcontext context = stream->object.context;
     sim_wait_for_stream(stream);
     return context->fault;
+}
+
+CUresult sim_launch_on_host(CUstream stream, CUhostFn callback, void *argument)
+{
+    SIM_ENTER(SIM_NEEDS_CONTEXT);
+    SIM_TRY(sim_resolve_stream(&stream));
+    return sim_submit(stream,
+                      &(sim_work){.kind = SIM_WORK_CALLBACK, .callback = callback, .to = argument});
 }

@@ -156,6 +156,15 @@ static void do_step(insitu_pool *pool, const insitu_step *step)
         memmove(step->to, step->from, step->size);
 }
 
+void insitu_cpu_run_step(const insitu_step *step)
+{
+    insitu_pool *pool = pool_of(step->kernel->device);
+    if (pool)
+        do_step(pool, step);
+    for (uint32_t group = 0; !pool && group < step->args.group_count; group++)
+        step->kernel->params.function(&step->args, group, 0);
+}
+
 static void do_run(void *argument)
 {
     insitu_queue *queue = argument;

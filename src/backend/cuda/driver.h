@@ -35,6 +35,7 @@
     X(module_function, cuModuleGetFunction, 2000)                                                  \
     X(function_set, cuFuncSetAttribute, 9000)                                                      \
     X(launch, cuLaunchKernel, 4000)                                                                \
+    X(launch_on_host, cuLaunchHostFunc, 10000)                                                     \
     X(stream_create, cuStreamCreate, 2000)                                                         \
     X(stream_destroy, cuStreamDestroy, 4000)                                                       \
     X(stream_query, cuStreamQuery, 2000)                                                           \

@@ -27,8 +27,17 @@ struct insitu_queue {
     unsigned runs_to_new_graph;
 };
 
+static void run_on_host(void *step)
+{
+    insitu_cpu_run_step(step);
+}
+
 static insitu_status enqueue(insitu_device *device, const insitu_step *step, CUstream stream)
 {
+    if (step->on_host)
+        return insitu_cuda_check(device,
+                                 insitu_cu.launch_on_host(stream, run_on_host, (void *)step),
+                                 step->kernel->params.name);
     if (step->kind == INSITU_STEP_LAUNCH) {
         const insitu_kernel_params *kernel = &step->kernel->params;
         const uint32_t *grid = step->args.grid;
