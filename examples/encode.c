@@ -28,9 +28,9 @@ int main(int argc, char **argv)
 
     void *jpeg;
     size_t size;
-    const insitu_view *image =
-        INSITU_VIEW(.buffer = buffer, .width = WIDTH, .height = HEIGHT, .channels = 3);
-    check(insitu_encode_jpeg(device, image, INSITU_JPEG(.quality = 90), INSITU_OWN_STREAM, &jpeg,
+    const insitu_view image =
+        *INSITU_VIEW(.buffer = buffer, .width = WIDTH, .height = HEIGHT, .channels = 3);
+    check(insitu_encode_jpeg(device, &image, INSITU_JPEG(.quality = 90), INSITU_OWN_STREAM, &jpeg,
                              &size));
 
     const char *path = argc > 1 ? argv[1] : "pattern.jpg";

@@ -18,8 +18,8 @@ extern const size_t apply_curve_code_size;
 static void apply_curve(const insitu_kernel_args *args, uint32_t group, uint32_t worker)
 {
     (void)worker;
-    uint8_t *pixels = args->binding[0];
-    const uint8_t *curve = args->binding[1];
+    uint8_t *pixels = (uint8_t *)args->binding[0];
+    const uint8_t *curve = (const uint8_t *)args->binding[1];
     for (uint32_t i = group * GROUP_SIZE; i < (group + 1) * GROUP_SIZE && i < args->constants[0];
          i++)
         pixels[i] = curve[pixels[i]];
@@ -34,23 +34,22 @@ typedef struct brighten {
 
 static insitu_status record_brighten(void *user, insitu_sequence *sequence)
 {
-    brighten *self = user;
+    brighten *self = (brighten *)user;
     insitu_status status = insitu_sequence_table(sequence, NULL, LEVELS, &self->curve);
     if (status != INSITU_OK)
         return status;
     const insitu_binding bindings[] = {{self->pixels, INSITU_READ | INSITU_WRITE},
                                        {self->curve, INSITU_READ}};
     const uint32_t count = (uint32_t)self->pixels.size;
-    return insitu_record_launch(sequence,
-                                INSITU_LAUNCH(.kernel = self->kernel,
-                                              .group_count = (count + GROUP_SIZE - 1) / GROUP_SIZE,
-                                              .bindings = bindings, .binding_count = 2,
-                                              .constants = &count, .constant_bytes = sizeof count));
+    return insitu_record_launch(
+        sequence, INSITU_LAUNCH(.group_count = (count + GROUP_SIZE - 1) / GROUP_SIZE,
+                                .kernel = self->kernel, .bindings = bindings, .constants = &count,
+                                .binding_count = 2, .constant_bytes = sizeof count));
 }
 
 static insitu_status update_curve(void *user, insitu_sequence *sequence)
 {
-    const brighten *self = user;
+    const brighten *self = (const brighten *)user;
     uint8_t curve[LEVELS];
     for (int level = 0; level < LEVELS; level++)
         curve[level] = (uint8_t)(level * self->gain < 255 ? level * self->gain : 255);
@@ -82,14 +81,14 @@ int main(void)
     check(insitu_output_create(device, INSITU_OUTPUT(.capacity = WIDTH * HEIGHT), &output));
 
     brighten state = {.kernel = create_kernel(device), .pixels = {pixels, 0, WIDTH * HEIGHT}};
-    const insitu_view *image = INSITU_VIEW(.buffer = pixels, .width = WIDTH, .height = HEIGHT);
+    const insitu_view image = *INSITU_VIEW(.buffer = pixels, .width = WIDTH, .height = HEIGHT);
     insitu_sequence *sequence;
     check(insitu_sequence_create(device, NULL, &sequence));
     check(insitu_record_fill(sequence, state.pixels, 50));
     check(insitu_record_operation(sequence, INSITU_OPERATION(.name = "brighten", .user = &state,
                                                              .record = record_brighten,
                                                              .before_run = update_curve)));
-    check(insitu_record_jpeg(sequence, image, 1, NULL, output));
+    check(insitu_record_jpeg(sequence, &image, 1, NULL, output));
 
     for (state.gain = 1; state.gain <= 3; state.gain++) {
         uint8_t last;

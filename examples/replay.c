@@ -12,7 +12,7 @@ enum {
 
 static void draw(insitu_buffer *buffer, int frame)
 {
-    uint8_t *pixel = insitu_buffer_host_pointer(buffer);
+    uint8_t *pixel = (uint8_t *)insitu_buffer_host_pointer(buffer);
     for (int y = 0; y < HEIGHT; y++)
         for (int x = 0; x < WIDTH; x++)
             *pixel++ = (uint8_t)((x * x + y * y) >> (9 - frame));
@@ -26,17 +26,17 @@ int main(void)
     for (int i = 0; i < 2; i++)
         check(insitu_buffer_create(device, INSITU_MEMORY_PINNED, WIDTH * HEIGHT, &frames[i]));
 
-    const insitu_view *image = INSITU_VIEW(.buffer = frames[0], .width = WIDTH, .height = HEIGHT);
-    const insitu_jpeg_params *params = INSITU_JPEG(.quality = 85);
+    const insitu_view image = *INSITU_VIEW(.buffer = frames[0], .width = WIDTH, .height = HEIGHT);
+    const insitu_jpeg_params params = *INSITU_JPEG(.quality = 85);
     uint64_t capacity;
     insitu_output *output;
-    check(insitu_jpeg_bound(image, 1, params, &capacity));
+    check(insitu_jpeg_bound(&image, 1, &params, &capacity));
     check(insitu_output_create(device, INSITU_OUTPUT(.capacity = capacity), &output));
 
     /* All the planning and allocating happens here. */
     insitu_sequence *sequence;
     check(insitu_sequence_create(device, INSITU_SEQUENCE(.timestamps = true), &sequence));
-    check(insitu_record_jpeg(sequence, image, 1, params, output));
+    check(insitu_record_jpeg(sequence, &image, 1, &params, output));
     check(insitu_sequence_end(sequence));
 
     draw(frames[0], 0);

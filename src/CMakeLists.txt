@@ -23,7 +23,7 @@ include(pipeline/sources.cmake OPTIONAL)
 add_library(insitu SHARED $<TARGET_OBJECTS:insitu_objects>)
 add_library(insitu_static STATIC $<TARGET_OBJECTS:insitu_objects>)
 foreach(library insitu insitu_static)
-  target_include_directories(${library} PUBLIC ${PROJECT_SOURCE_DIR}/include)
+  target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(${library} PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME insitu
                                               ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}

@@ -59,7 +59,7 @@ run_python() {
 }
 
 run_shell() {
-    sources '*.sh' | xargs -0 shellcheck .ci/run
+    sources '*.sh' '*.bash' | xargs -0 shellcheck .ci/run
 }
 
 [ $# -gt 0 ] || set -- layout shell python tidy

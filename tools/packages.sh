@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the Debian packages of the named groups that are missing.
-# Usage: tools/packages.sh build|test|lint...
+# Usage: tools/packages.sh build|test|lint|package...
 set -eu
 
 wanted=
@@ -24,8 +24,11 @@ for group; do
     lint)
         wanted="$wanted clang clang-format clang-tidy shellcheck python3-venv"
         ;;
+    package)
+        wanted="$wanted dpkg-dev file groff-base zsh git patchelf"
+        ;;
     *)
-        echo "packages.sh: unknown group '$group'; expected build, test or lint" >&2
+        echo "packages.sh: unknown group '$group'; expected build, test, lint or package" >&2
         exit 2
         ;;
     esac

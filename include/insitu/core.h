@@ -4,10 +4,10 @@
  * failure a handle that it would have returned is NULL. The library never exits or aborts.
  *
  * Structs. A struct that begins with `struct_size` can grow. Set that field to the struct's size
- * as you compiled it, and unused fields to zero, which means the default. In C the macro beside the
- * struct does both: INSITU_JPEG(.quality = 90). In C++ write `insitu_jpeg_params p = {sizeof p};`.
- * An array of such structs is walked by its first element's `struct_size`. Calls copy what they
- * need from a struct, its strings and its blobs before they return.
+ * as you compiled it, and unused fields to zero, which means the default. The macro beside the
+ * struct does both: INSITU_JPEG(.quality = 90). Before C++20 write `insitu_jpeg_params p = {sizeof
+ * p};`. An array of such structs is walked by its first element's `struct_size`. Calls copy what
+ * they need from a struct, its strings and its blobs before they return.
  *
  * Handles. Destroying or closing NULL does nothing. An object keeps alive what it uses, so handles
  * can be given up in any order. */
@@ -29,8 +29,18 @@
 #define INSITU_PRINTF(string, first)
 #endif
 
-/* A pointer to a temporary `type` with its size set. It lives until the enclosing block ends. */
+/* A pointer to a temporary `type` with its size set. In C it lives until the enclosing block ends.
+ * In C++20 it lives until the end of the statement, and fields come in their declared order. */
+#ifdef __cplusplus
+extern "C++" template <typename T>
+inline T *insitu_temporary(T &&value)
+{
+    return &value;
+}
+#define INSITU_PARAMS(type, ...) insitu_temporary(type{.struct_size = sizeof(type), __VA_ARGS__})
+#else
 #define INSITU_PARAMS(type, ...) (&(type){.struct_size = sizeof(type), __VA_ARGS__})
+#endif
 
 #ifdef __cplusplus
 extern "C" {
