@@ -6,6 +6,7 @@
 #include <insitu/core.h>
 #include <insitu/device.h>
 #include <insitu/jpeg.h>
+#include <insitu/mel.h>
 #include <insitu/operation.h>
 #include <insitu/output.h>
 #include <insitu/sequence.h>
