@@ -5,6 +5,7 @@
 #include <insitu/buffer.h>
 #include <insitu/core.h>
 #include <insitu/device.h>
+#include <insitu/j2k.h>
 #include <insitu/jpeg.h>
 #include <insitu/mel.h>
 #include <insitu/operation.h>

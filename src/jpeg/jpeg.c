@@ -3,8 +3,7 @@
 #include "runtime/builtin.h"
 #include "runtime/call.h"
 #include "runtime/error.h"
-
-#include <stdlib.h>
+#include "runtime/metadata.h"
 
 static const char operation[] = "jpeg";
 
@@ -43,13 +42,6 @@ static insitu_status record(void *context, insitu_sequence *sequence)
     return status;
 }
 
-static void add_blob(insitu_call *call, const void *bytes, uint64_t size)
-{
-    insitu_call_add_key(call, &size, sizeof size);
-    if (size > 0)
-        insitu_call_add_key(call, bytes, size);
-}
-
 /* Checks only what the key does not cover. The rest is checked when a plan is made. */
 static insitu_status dispatch(request *asked, insitu_target target)
 {
@@ -63,8 +55,7 @@ static insitu_status dispatch(request *asked, insitu_target target)
     insitu_call_add_key(&call, settings, sizeof settings);
     for (uint32_t index = 0; index < options->metadata_count; index++) {
         insitu_metadata metadata = insitu_jpeg_options_metadata(options, index);
-        add_blob(&call, metadata.icc, metadata.icc_size);
-        add_blob(&call, metadata.exif, metadata.exif_size);
+        insitu_call_add_metadata(&call, &metadata);
     }
     insitu_call_add_batch(&call, &asked->batch);
     insitu_call_add_output(&call, asked->output);
@@ -131,20 +122,6 @@ insitu_status insitu_jpeg_bound(const insitu_view *images, size_t count,
     return status;
 }
 
-static insitu_status download_file(const insitu_output *output, size_t length, void **bytes)
-{
-    void *file = malloc(length);
-    if (!file)
-        return INSITU_OUT_OF_MEMORY();
-    insitu_status status =
-        insitu_buffer_download(output->data.buffer, output->data.offset, file, length);
-    if (status == INSITU_OK)
-        *bytes = file;
-    else
-        free(file);
-    return status;
-}
-
 /* Sets `*needed` whether the file fits in `capacity` or not. */
 static insitu_status try_capacity(insitu_device *device, insitu_stream stream, request *asked,
                                   uint64_t capacity, void **bytes, uint64_t *needed)
@@ -157,8 +134,9 @@ static insitu_status try_capacity(insitu_device *device, insitu_stream stream, r
         status = fetched == INSITU_OK ? status : fetched;
         *needed = result.needed;
     }
+    size_t size;
     if (status == INSITU_OK)
-        status = download_file(asked->output, *needed, bytes);
+        status = insitu_output_take(asked->output, bytes, &size);
     insitu_output_destroy(asked->output);
     return status;
 }

@@ -1,8 +1,7 @@
 #include "jpeg/options.h"
 
 #include "runtime/error.h"
-
-#include <string.h>
+#include "runtime/metadata.h"
 
 enum {
     DEFAULT_QUALITY = 75,
@@ -34,13 +33,7 @@ static insitu_status check_blob(uint32_t index, const char *name, const void *by
 static insitu_status read_metadata(const insitu_metadata *array, uint32_t index,
                                    insitu_metadata *metadata)
 {
-    static const char signature[] = "Exif\0";
-    INSITU_TRY(INSITU_READ_STRUCT(insitu_metadata, metadata, insitu_struct_at(array, index)));
-    if (metadata->exif && metadata->exif_size >= sizeof signature &&
-        memcmp(metadata->exif, signature, sizeof signature) == 0) {
-        metadata->exif = (const char *)metadata->exif + sizeof signature;
-        metadata->exif_size -= sizeof signature;
-    }
+    INSITU_TRY(insitu_metadata_read(array, index, metadata));
     INSITU_TRY(check_blob(index, "icc", metadata->icc, metadata->icc_size,
                           INSITU_JPEG_ICC_CHUNK * INSITU_JPEG_ICC_CHUNKS));
     return check_blob(index, "exif", metadata->exif, metadata->exif_size, INSITU_JPEG_EXIF_LIMIT);

@@ -251,6 +251,24 @@ insitu_status insitu_output_read(const insitu_output *output, size_t item, void 
     return insitu_buffer_download(output->data.buffer, result.offset, data, result.length);
 }
 
+insitu_status insitu_output_take(const insitu_output *output, void **bytes, size_t *size)
+{
+    insitu_result result;
+    INSITU_TRY(find_item(output, 0, &result));
+    void *file = malloc(result.length);
+    if (!file)
+        return INSITU_OUT_OF_MEMORY();
+    insitu_status status =
+        insitu_buffer_download(output->data.buffer, result.offset, file, result.length);
+    if (status != INSITU_OK) {
+        free(file);
+        return status;
+    }
+    *bytes = file;
+    *size = result.length;
+    return INSITU_OK;
+}
+
 /* Finds the item in host memory. If that takes a download, `*copy` is to be freed afterwards. */
 static insitu_status fetch(const insitu_output *output, size_t item, const char **bytes,
                            size_t *size, void **copy)
