@@ -22,8 +22,8 @@ INSITU_STRUCT(insitu_j2k_gpu_block)
 
 INSITU_STRUCT(insitu_j2k_gpu_coded)
 {
-    u32 length;      /* bytes in the slot */
-    u32 passes;      /* 0 leaves the block out, and then the length is 0 */
+    u32 size;        /* bytes in the slot */
+    u32 passes;      /* 0 leaves the block out, and then the size is 0 */
     u32 zero_planes; /* Z */
     u32 overflow;    /* 1 if the codeword did not fit its slot, which fails the item */
 };
