@@ -228,7 +228,9 @@ static void add_block(builder *b, uint32_t band_index, uint32_t component, uint3
     u32 bound = b->settings->classic
                     ? insitu_j2k_classic_byte_bound(length(x) * length(y), band->planes)
                     : insitu_j2k_ht_bound(length(x), length(y), band->planes);
-    u32 slot_size = align(bound, 16) + 16;
+    u32 slot_size = b->settings->classic
+                        ? insitu_j2k_classic_slot_size(length(x) * length(y), band->planes)
+                        : align(bound, 16) + 16;
     b->plan->blocks.items[b->plan->blocks.count++] = (insitu_j2k_block){
         .offset = band->offset + component * band->component_stride +
                   (y.start - band->y0) * band->pitch + (x.start - band->x0),

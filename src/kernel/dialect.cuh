@@ -18,6 +18,7 @@ typedef uint4 uvec4;
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): these take types and names. */
 #define INOUT(type, name) type &name
+#define CONST_TABLE(type, name, count) static __device__ const type name[count]
 #define SHARED __shared__
 #define UNROLL _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
@@ -52,6 +53,7 @@ ARRAY(u64_array, u64, 8);
 #define read_uvec4(address) __ldg((const uvec4 *)(address))
 #define load_u32(address) (*array_at<u32>(address).at)
 #define load_u64(address) (*array_at<u64>(address).at)
+#define load_uvec4(address) (*array_at<uvec4>(address).at)
 #define store_u8(address, value) (*array_at<u8>(address).at = (u8)(value))
 #define store_u16(address, value) (*array_at<unsigned short>(address).at = (unsigned short)(value))
 #define store_u32(address, value) (*array_at<u32>(address).at = (value))
@@ -65,6 +67,7 @@ ARRAY(u64_array, u64, 8);
 #define funnel_left __funnelshift_l
 #define count_ones(bits) U32(__popc(bits))
 #define lowest_bit(bits) U32(__ffs(I32(bits)) - 1)
+#define leading_zeros(bits) U32(__clz(I32(bits)))
 #define reverse_bits __brev
 /* The low halves of two words, in one. */
 #define pack_halves(low, high) __byte_perm(U32(low), U32(high), 0x5410)

@@ -10,6 +10,7 @@
 #define make_uvec4 uvec4
 
 #define INOUT(type, name) inout type name
+#define CONST_TABLE(type, name, count) const type name[count]
 #define SHARED shared
 #define UNROLL [[unroll]]
 #define ROLLED [[dont_unroll]]
@@ -23,6 +24,7 @@
 
 #define count_ones(bits) U32(bitCount(bits))
 #define lowest_bit(bits) U32(findLSB(bits))
+#define leading_zeros(bits) U32(31 - findMSB(bits))
 #define reverse_bits bitfieldReverse
 #define pack_halves(low, high) bitfieldInsert(U32(low), U32(high), 16, 16)
 #define prefetch(address)

@@ -99,4 +99,14 @@ INSITU_FN u32 insitu_j2k_classic_byte_bound(u32 samples, u32 planes)
     return symbols - symbols / 5U + 8U;
 }
 
+/* A GPU first fills a block's slot with its symbols, a byte each, and pads each plane's to whole
+ * chunks. The size is a multiple of 16, and at least 16 more than the bound above. */
+#define INSITU_J2K_SYMBOL_CHUNK 32U
+
+INSITU_FN u32 insitu_j2k_classic_slot_size(u32 samples, u32 planes)
+{
+    u32 padding = planes * (INSITU_J2K_SYMBOL_CHUNK - 1U);
+    return (insitu_j2k_classic_symbol_bound(samples, planes) + padding + 15U) / 16U * 16U;
+}
+
 #endif

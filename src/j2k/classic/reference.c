@@ -20,12 +20,12 @@ typedef struct mq_coder {
 /* Nothing carries out of the first byte, and a byte after FF has a spare bit that takes a carry. */
 static void put_byte(mq_coder *mq)
 {
-    uint8_t *last = mq->length ? &mq->bytes[mq->length - 1] : NULL;
-    if (last && *last != 0xFF && mq->code >> 27) {
-        ++*last;
+    u32 last = mq->length ? mq->bytes[mq->length - 1] : 0;
+    if (last != 0xFF && mq->code >> 27) {
+        mq->bytes[mq->length - 1] = (uint8_t)++last;
         mq->code -= 1U << 27;
     }
-    mq->shifts_left = last && *last == 0xFF ? 7 : 8;
+    mq->shifts_left = last == 0xFF ? 7 : 8;
     u32 kept = 27 - mq->shifts_left;
     mq->bytes[mq->length++] = (uint8_t)(mq->code >> kept);
     mq->code &= (1U << kept) - 1;

@@ -1,0 +1,8 @@
+#version 450
+#extension GL_GOOGLE_include_directive : require
+/* The build sets GROUP_SIZE. */
+#include "kernel/dialect.glsl"
+
+#include "j2k/gpu/locate.h"
+#include "j2k/classic/gpu/layout.h"
+#include "j2k/classic/gpu/contexts.h"
