@@ -152,6 +152,92 @@ INSITU_API insitu_status insitu_encode_j2k(insitu_device *device, const insitu_v
                                            const insitu_j2k_params *params, insitu_stream stream,
                                            void **bytes, size_t *size);
 
+/* What an item's file says of itself. The strings are static. */
+typedef struct insitu_j2k_info {
+    uint32_t struct_size;
+    uint32_t coder; /* HT or classic */
+    uint32_t width;
+    uint32_t height;
+    uint32_t first_row; /* the rows that the item holds: all of them, unless it is a piece */
+    uint32_t row_count;
+    uint32_t components;
+    uint32_t depth;
+    uint32_t sign;            /* signed or unsigned */
+    uint32_t color_transform; /* on or off */
+    uint32_t levels;          /* here 0 means none */
+    uint32_t reserved;
+    insitu_j2k_size tile;
+    const char *photometric;     /* DICOM's "MONOCHROME2", "RGB", "YBR_RCT" or "YBR_FULL"; NULL if
+                                    it has no name for the image */
+    const char *transfer_syntax; /* the preset's UID, or NULL */
+} insitu_j2k_info;
+
+/* Fills one element of `infos` for each item. Set the first one's `struct_size`. The views need no
+ * buffer. */
+INSITU_API insitu_status insitu_j2k_describe(const insitu_view *images, size_t count,
+                                             const insitu_j2k_params *params,
+                                             insitu_j2k_info *infos);
+
+typedef struct insitu_j2k_decoder {
+    uint32_t struct_size;
+    uint32_t reserved;
+    /* Decodes a file to planes of `expected->width` by `expected->row_count` values, one for each
+     * component. It should fail, with insitu_fail, if the file is not as expected. For a piece it
+     * gets the image's header with that piece's tiles alone. */
+    insitu_status (*decode)(void *user, const void *bytes, size_t size,
+                            const insitu_j2k_info *expected, int32_t *samples);
+    void *user;
+} insitu_j2k_decoder;
+#define INSITU_J2K_DECODER(...) INSITU_PARAMS(insitu_j2k_decoder, __VA_ARGS__)
+
+/* Decodes each item of a finished encode, and compares every sample, padding included, with the
+ * images'. A difference is INSITU_E_DATA. Takes 4 bytes of host memory for each of an item's
+ * samples. */
+INSITU_API insitu_status insitu_j2k_verify(const insitu_view *images, size_t count,
+                                           const insitu_j2k_params *params,
+                                           const insitu_output *output,
+                                           const insitu_j2k_decoder *decoder);
+
+/* Fixed layout. A launch that does the work of several stages counts under one of them. */
+typedef struct insitu_j2k_stage_report {
+    uint64_t dispatches;
+    uint64_t time_ns;
+    uint32_t on_device; /* true: no data had passed through the host since the input's copy */
+    uint32_t reserved;
+} insitu_j2k_stage_report;
+
+/* Taken from the steps that ran. The device's times are zero without `timestamps`. */
+typedef struct insitu_j2k_report {
+    uint32_t struct_size;
+    uint32_t input_copied;                /* true: some input was not in the device's memory */
+    char device[32];                      /* as in insitu_device_info's `name` */
+    insitu_j2k_stage_report coefficients; /* padding, the colour transform and the wavelet */
+    insitu_j2k_stage_report blocks;
+    insitu_j2k_stage_report packets;
+    insitu_j2k_stage_report assembly;
+    uint64_t uploaded_bytes;
+    uint64_t downloaded_bytes;
+    uint64_t scratch_bytes;
+    uint64_t input_copy_ns;
+    uint64_t device_ns; /* from the first step's start to the last one's end */
+
+    /* By the host's clock, and only from insitu_encode_j2k_with. */
+    uint64_t encode_ns; /* from the call until the file is finished on the device */
+    uint64_t validation_ns;
+    uint64_t readback_ns;
+} insitu_j2k_report;
+
+/* Reports on an operation that insitu_record_j2k or insitu_submit_j2k added. */
+INSITU_API insitu_status insitu_sequence_j2k_report(const insitu_sequence *sequence,
+                                                    size_t operation, insitu_j2k_report *report);
+
+/* insitu_encode_j2k, verified if there is a `decoder`, and timed if there is a `report`. */
+INSITU_API insitu_status insitu_encode_j2k_with(insitu_device *device, const insitu_view *image,
+                                                const insitu_j2k_params *params,
+                                                const insitu_j2k_decoder *decoder,
+                                                insitu_stream stream, void **bytes, size_t *size,
+                                                insitu_j2k_report *report);
+
 #ifdef __cplusplus
 }
 #endif

@@ -139,24 +139,3 @@ insitu_status insitu_j2k_bound(const insitu_view *images, size_t count,
     insitu_batch_free(&request.batch);
     return status;
 }
-
-insitu_status insitu_encode_j2k(insitu_device *device, const insitu_view *image,
-                                const insitu_j2k_params *params, insitu_stream stream, void **bytes,
-                                size_t *size)
-{
-    INSITU_REQUIRE(bytes);
-    *bytes = NULL;
-    INSITU_REQUIRE(size);
-    *size = 0;
-    INSITU_REQUIRE(device);
-    INSITU_REQUIRE(image);
-    uint64_t bound;
-    INSITU_TRY(insitu_j2k_bound(image, 1, params, &bound));
-    insitu_output *output;
-    INSITU_TRY(insitu_output_borrow(device, bound, &output));
-    insitu_status status = insitu_run_j2k(device, image, 1, params, output, stream);
-    if (status == INSITU_OK)
-        status = insitu_output_take(output, bytes, size);
-    insitu_output_destroy(output);
-    return status;
-}

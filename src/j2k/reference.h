@@ -9,9 +9,10 @@
 insitu_status insitu_j2k_reference(const insitu_j2k_plan *plan, uint32_t index, const void *samples,
                                    uint8_t **bytes, size_t *size, uint32_t *used_bits);
 
-/* Its stages. This one fills a tile's `coefficient_count` elements, and returns its used bits. */
+/* Its stages. This one fills a tile's `coefficient_count` elements, and returns its used bits.
+ * `plane` is room for one of its components. */
 uint32_t insitu_j2k_reference_transform(const insitu_j2k_plan *plan, const insitu_j2k_tile *tile,
-                                        const void *samples, int32_t *coefficients);
+                                        const void *samples, int32_t *coefficients, int32_t *plane);
 
 /* Codes a block into `bytes`, which has room for its bound. The last MEL and VLC bytes are merged
  * whenever they can be. */

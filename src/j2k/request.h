@@ -15,4 +15,9 @@ insitu_status insitu_j2k_request_init(insitu_j2k_request *request, const insitu_
                                       size_t count, const insitu_j2k_params *params,
                                       bool with_buffers);
 
+/* insitu_j2k_verify for one item, whose file is in host memory. */
+insitu_status insitu_j2k_verify_file(const insitu_j2k_request *request, uint32_t index,
+                                     const uint8_t *bytes, size_t size,
+                                     const insitu_j2k_decoder *decoder);
+
 #endif

@@ -136,7 +136,7 @@ static insitu_status try_capacity(insitu_device *device, insitu_stream stream, r
     }
     size_t size;
     if (status == INSITU_OK)
-        status = insitu_output_take(asked->output, bytes, &size);
+        status = insitu_output_take(asked->output, 0, bytes, &size);
     insitu_output_destroy(asked->output);
     return status;
 }

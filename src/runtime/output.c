@@ -251,10 +251,11 @@ insitu_status insitu_output_read(const insitu_output *output, size_t item, void 
     return insitu_buffer_download(output->data.buffer, result.offset, data, result.length);
 }
 
-insitu_status insitu_output_take(const insitu_output *output, void **bytes, size_t *size)
+insitu_status insitu_output_take(const insitu_output *output, size_t item, void **bytes,
+                                 size_t *size)
 {
     insitu_result result;
-    INSITU_TRY(find_item(output, 0, &result));
+    INSITU_TRY(find_item(output, item, &result));
     void *file = malloc(result.length);
     if (!file)
         return INSITU_OUT_OF_MEMORY();

@@ -30,7 +30,8 @@ insitu_status insitu_output_bind(const insitu_output *output, insitu_sequence *s
 insitu_status insitu_output_borrow(insitu_device *device, uint64_t capacity,
                                    insitu_output **output);
 
-/* Copies item 0 to memory from malloc. */
-insitu_status insitu_output_take(const insitu_output *output, void **bytes, size_t *size);
+/* Copies an item to memory from malloc. */
+insitu_status insitu_output_take(const insitu_output *output, size_t item, void **bytes,
+                                 size_t *size);
 
 #endif
