@@ -1,0 +1,214 @@
+/* Log-mel on CUDA beside a chain of cuFFT and cuBLAS, and on Vulkan beside CUDA. All start from
+ * samples on the device and leave the features there. The argument is a folder with jfk.wav. */
+#include "harness.h"
+#include "mel/reference.h"
+#include "mel_chain.h"
+#include "portable/source.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define CLIP_SAMPLES 480000
+#define SPEECH_SAMPLES 176000
+#define CHECKED_FRAMES 1200 /* more than the speech has, so their maximum is the clip's */
+#define VULKAN_TARGET 0.5
+
+typedef struct row {
+    const char *name;
+    int count;
+    int length;
+    uint32_t bands;
+    insitu_type input;
+    insitu_type output;
+    double target;
+} row;
+
+static const row rows[] = {
+    {"64 clips", 64, CLIP_SAMPLES, 80, INSITU_F32, INSITU_F32, 6},
+    {"one clip", 1, CLIP_SAMPLES, 80, INSITU_F32, INSITU_F32, 2},
+    {"64 clips, 128 bands", 64, CLIP_SAMPLES, 128, INSITU_F32, INSITU_F32},
+    {"64 clips, i16 to f16", 64, CLIP_SAMPLES, 80, INSITU_I16, INSITU_F16},
+    {"64 clips, odd length", 64, CLIP_SAMPLES - 161, 80, INSITU_F32, INSITU_F32},
+    {"an hour", 1, 120 * CLIP_SAMPLES, 80, INSITU_F32, INSITU_F32},
+};
+
+static int16_t speech[SPEECH_SAMPLES];
+
+static void load_speech(const char *folder)
+{
+    char path[4096];
+    snprintf(path, sizeof path, "%s/jfk.wav", folder);
+    FILE *file = fopen(path, "rb");
+    if (!file || fseek(file, -(long)sizeof speech, SEEK_END) != 0 ||
+        fread(speech, sizeof speech, 1, file) != 1)
+        bench_die("cannot read %s", path);
+    fclose(file);
+}
+
+typedef struct job {
+    const row *row;
+    insitu_device *device;
+    insitu_mel_params params;
+    insitu_view clips;
+    insitu_view features;
+} job;
+
+static void fill_clip(void *clip, insitu_type type, int length)
+{
+    for (int i = 0; i < length; i++) {
+        int16_t sample = speech[i % CLIP_SAMPLES % SPEECH_SAMPLES];
+        if (type == INSITU_I16)
+            ((int16_t *)clip)[i] = sample;
+        else
+            ((float *)clip)[i] = (float)sample / 32768;
+    }
+}
+
+static job job_open(insitu_device *device, const row *work, insitu_type input, insitu_type output)
+{
+    job made = {work, device, *INSITU_MEL(.bands = work->bands),
+                *INSITU_VIEW(.type = input, .width = work->length, .count = work->count),
+                *INSITU_VIEW(.type = output, .width = work->length / INSITU_MEL_HOP,
+                             .height = work->bands, .count = work->count)};
+    uint64_t size = (uint64_t)work->length * insitu_type_size(input);
+    uint64_t values = (uint64_t)made.features.width * work->bands * (uint64_t)work->count;
+    BENCH_OK(insitu_buffer_create(device, INSITU_MEMORY_DEVICE, size * (uint64_t)work->count,
+                                  &made.clips.buffer));
+    BENCH_OK(insitu_buffer_create(device, INSITU_MEMORY_DEVICE, values * insitu_type_size(output),
+                                  &made.features.buffer));
+    void *clip = bench_allocate(size);
+    fill_clip(clip, input, work->length);
+    for (int i = 0; i < work->count; i++)
+        BENCH_OK(insitu_buffer_upload(made.clips.buffer, size * (uint64_t)i, clip, size));
+    free(clip);
+    return made;
+}
+
+/* Holds the start of the last clip to the reference. */
+static void job_check(const job *done, const char *who)
+{
+    enum {
+        LENGTH = (CHECKED_FRAMES + 2) * INSITU_MEL_HOP
+    };
+    static float samples[LENGTH];
+    static double want[INSITU_MEL_MAX_BANDS * (CHECKED_FRAMES + 2)];
+    static uint32_t known_bands;
+    const insitu_view *features = &done->features;
+    uint32_t bands = done->params.bands;
+    if (known_bands != bands) {
+        fill_clip(samples, INSITU_F32, LENGTH);
+        insitu_mel_reference(samples, LENGTH, &done->params, want);
+        known_bands = bands;
+    }
+    size_t size = insitu_type_size(features->type);
+    for (uint32_t band = 0; band < bands; band++) {
+        uint8_t got[CHECKED_FRAMES * sizeof(float)];
+        int64_t first = ((features->count - 1) * bands + band) * features->width;
+        BENCH_OK(insitu_buffer_download(features->buffer, (uint64_t)first * size, got,
+                                        CHECKED_FRAMES * size));
+        for (size_t frame = 0; frame < CHECKED_FRAMES; frame++) {
+            uint32_t bits = 0;
+            memcpy(&bits, got + frame * size, size);
+            double error = fabs(insitu_sample_value(features->type, bits) -
+                                want[(size_t)band * (CHECKED_FRAMES + 2) + frame]);
+            if (!(error <= (features->type == INSITU_F32 ? 1e-4 : 6e-4)))
+                bench_die("%s: %s is off by %g", done->row->name, who, error);
+        }
+    }
+}
+
+static void job_close(const job *done)
+{
+    insitu_buffer_destroy(done->clips.buffer);
+    insitu_buffer_destroy(done->features.buffer);
+}
+
+static void job_run(void *context)
+{
+    const job *ours = context;
+    BENCH_OK(insitu_run_mel(ours->device, &ours->clips, 1, &ours->params, &ours->features, 1,
+                            INSITU_OWN_STREAM));
+}
+
+static void *address_of(const insitu_view *view)
+{
+    return (void *)(uintptr_t)insitu_buffer_device_address(view->buffer);
+}
+
+/* The chain takes and gives f32 whatever the row. */
+static double time_chain(insitu_device *cuda, const row *work)
+{
+    static float filters[INSITU_MEL_MAX_BANDS * INSITU_MEL_BINS];
+    insitu_mel_reference_filters(work->bands, filters);
+    job peer = job_open(cuda, work, INSITU_F32, INSITU_F32);
+    mel_chain *chain = mel_chain_open(address_of(&peer.clips), work->count, work->length, filters,
+                                      (int)work->bands, address_of(&peer.features));
+    double time = bench_time_ms(mel_chain_run, chain);
+    job_check(&peer, "the chain");
+    mel_chain_close(chain);
+    job_close(&peer);
+    return time;
+}
+
+static double report_row(insitu_device *device, const row *work, double peer_ms, double target)
+{
+    job ours = job_open(device, work, work->input, work->output);
+    double time = bench_time_ms(job_run, &ours);
+    job_check(&ours, "insitu");
+    uint64_t bytes =
+        insitu_buffer_size(ours.clips.buffer) + insitu_buffer_size(ours.features.buffer);
+
+    char note[256] = "";
+    FILE *text = fmemopen(note, sizeof note, "w");
+    if (!text)
+        bench_die("out of memory");
+    fprintf(text, "%.0f hours a second", work->count * (work->length / 16.0) / time / 3600);
+    insitu_sequence *timed;
+    BENCH_OK(insitu_sequence_create(device, INSITU_SEQUENCE(.timestamps = true), &timed));
+    BENCH_OK(insitu_record_mel(timed, &ours.clips, 1, &ours.params, &ours.features, 1));
+    uint64_t scratch = bench_describe_steps(timed, text);
+    insitu_sequence_destroy(timed);
+    fclose(text);
+    job_close(&ours);
+    /* A copy of half the bytes reads and writes as many as we do. */
+    bench_report(&(bench_row){work->name, time, peer_ms, target, bytes + scratch,
+                              bench_copy_ms(device, bytes / 2), note});
+    return time;
+}
+
+static void print_title(insitu_device *device, const char *peer)
+{
+    insitu_device_info info = {sizeof info};
+    BENCH_OK(insitu_device_describe(device, &info));
+    bench_print_title("Log-mel on %s, %s", info.name, info.description);
+    bench_print_heading(peer);
+}
+
+int main(int argc, char **argv)
+{
+    enum {
+        ROWS = sizeof rows / sizeof *rows
+    };
+    bench_options options = bench_parse(argc, argv);
+    load_speech(options.photos);
+    double cuda_ms[ROWS] = {0};
+    insitu_device *device;
+    BENCH_OK(insitu_device_open("cuda", &device));
+    print_title(device, "cuFFT chain");
+    for (size_t i = 0; i < ROWS; i++)
+        if (bench_wanted(&options, rows[i].name))
+            cuda_ms[i] = report_row(
+                device, &rows[i], options.peers ? time_chain(device, &rows[i]) : 0, rows[i].target);
+    insitu_device_close(device);
+
+    if (insitu_device_open("vulkan", &device) != INSITU_OK) {
+        printf("No Vulkan rows: %s\n", insitu_error_message());
+        return 0;
+    }
+    print_title(device, "our CUDA");
+    for (size_t i = 0; i < ROWS; i++)
+        if (bench_wanted(&options, rows[i].name))
+            report_row(device, &rows[i], cuda_ms[i], rows[i].target ? VULKAN_TARGET : 0);
+    insitu_device_close(device);
+    return 0;
+}

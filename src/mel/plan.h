@@ -1,0 +1,55 @@
+/* The host's share of log-mel: checks, tiles, tables and launches, for all back ends.
+ *
+ * A tile is a run of one item's frames. The first stage transforms it (or scales raw frames), and
+ * notes the item's peak and the low of each cell: a few bands of the tile. The second raises to the
+ * floor only the cells that fall below it. For streams, the second stage keeps the samples that
+ * later frames need instead. */
+#ifndef INSITU_MEL_PLAN_H
+#define INSITU_MEL_PLAN_H
+
+#include "mel/options.h"
+#include "runtime/call.h"
+
+/* What a push has besides its chunk and its frames. */
+typedef struct insitu_mel_carry {
+    insitu_range state;
+    bool finishes;
+} insitu_mel_carry;
+
+typedef struct insitu_mel_request {
+    const char *operation;
+    insitu_mel_options options;
+    bool scales_only; /* the inputs are raw frames */
+    insitu_batch inputs;
+    insitu_batch features;
+    const insitu_mel_carry *carries; /* one for each item, or NULL for whole clips */
+} insitu_mel_request;
+
+/* Reads the views. Call insitu_mel_request_free afterwards, whatever the outcome. */
+insitu_status insitu_mel_request_init(insitu_mel_request *request, const insitu_view *inputs,
+                                      size_t input_count, const insitu_view *features,
+                                      size_t feature_count);
+void insitu_mel_request_free(insitu_mel_request *request);
+
+/* Begins the call, and describes the request to it. */
+void insitu_mel_call_begin(insitu_call *call, const insitu_mel_request *request,
+                           insitu_target target);
+
+/* The record hook, for an insitu_mel_request. */
+insitu_status insitu_mel_record(void *context, insitu_sequence *sequence);
+
+/* How a back end cuts up the work, and its kernels. A group of `carry` takes an item. */
+typedef struct insitu_mel_kernels {
+    uint32_t tile_frames;
+    uint32_t cell_bands;
+    uint32_t low_bytes; /* that a cell's low takes */
+    insitu_kernel_params transform;
+    insitu_kernel_params scale;
+    insitu_kernel_params raise;
+    insitu_kernel_params carry;
+} insitu_mel_kernels;
+
+insitu_mel_kernels insitu_mel_cpu_kernels(const insitu_sequence *sequence);
+insitu_mel_kernels insitu_mel_cuda_kernels(void);
+
+#endif

@@ -1,0 +1,15 @@
+/* The log-mel tests that every device must pass. An argument picks tests by name, with wildcards.
+ */
+#include "mel/clip.h"
+
+int main(int argc, char **argv)
+{
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
+    test_device = test_open_device(NULL);
+    int failures = run_feature_tests();
+    failures += run_stream_tests();
+    failures += run_error_tests();
+    insitu_device_close(test_device);
+    return failures > 0;
+}
