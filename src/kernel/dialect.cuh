@@ -53,6 +53,8 @@ ARRAY(u64_array, u64, 8);
 #define read_uvec4(address) __ldg((const uvec4 *)(address))
 #define load_u32(address) (*array_at<u32>(address).at)
 #define load_u64(address) (*array_at<u64>(address).at)
+#define load_u16(address) U32(*array_at<unsigned short>(address).at)
+#define load_uvec2(address) (*array_at<uvec2>(address).at)
 #define load_uvec4(address) (*array_at<uvec4>(address).at)
 #define store_u8(address, value) (*array_at<u8>(address).at = (u8)(value))
 #define store_u16(address, value) (*array_at<unsigned short>(address).at = (unsigned short)(value))
@@ -75,6 +77,11 @@ ARRAY(u64_array, u64, 8);
 INSITU_FN u64 wide_value(insitu_wide wide)
 {
     return U64(insitu_wide_value(wide));
+}
+
+INSITU_FN insitu_wide wide_of(u64 value)
+{
+    return insitu_wide_of(I64(value));
 }
 
 INSITU_FN u32 read_sample(u64 address, u32 size)

@@ -6,6 +6,9 @@
 #include "kernel/group.glsl"
 #include "kernel/source.glsl"
 
+/* GLSL takes `.length` for a method, whatever the struct. */
+#define length length_field
+
 #define make_uvec2 uvec2
 #define make_uvec4 uvec4
 
@@ -24,7 +27,7 @@
 
 #define count_ones(bits) U32(bitCount(bits))
 #define lowest_bit(bits) U32(findLSB(bits))
-#define leading_zeros(bits) U32(31 - findMSB(bits))
+#define leading_zeros(bits) U32(31 - findMSB(U32(bits)))
 #define reverse_bits bitfieldReverse
 #define pack_halves(low, high) bitfieldInsert(U32(low), U32(high), 16, 16)
 #define prefetch(address)

@@ -38,6 +38,8 @@ INSITU_STRUCT(insitu_j2k_launch)
     u32 tile_count;
     u32 packet_count;
     u32 block_count;
+    u32 earlier_packet_count; /* of the wave before */
+    u32 reserved;
 
     u32 coefficient_size;
     u32 plt;
@@ -111,6 +113,8 @@ INSITU_FN u32 insitu_j2k_strip_count(u32 y0, u32 height, u32 strip_rows)
 
 #define INSITU_J2K_HT_THREADS 32U
 #define INSITU_J2K_TREE_THREADS 128U
+#define INSITU_J2K_PACKET_THREADS 128U
+#define INSITU_J2K_LARGE_PACKET_THREADS 1024U /* where the device has that many */
 #define INSITU_J2K_ASSEMBLE_THREADS 128U
 #define INSITU_J2K_TEAM_THREADS 32U /* those that assemble one block or packet */
 

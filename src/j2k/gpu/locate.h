@@ -85,7 +85,8 @@ INSITU_FN located_block locate_block(u64 tables, insitu_j2k_launch constants, u3
     insitu_j2k_tile tile = TILE(tile_of_block(tables, constants, index));
     insitu_j2k_block block = BLOCK(SHAPE(tile.shape).first_block + index - tile.first_block);
     located_block found;
-    found.coefficients = (wide_value(tile.coefficients) + block.offset) * constants.coefficient_size;
+    found.coefficients =
+        (wide_value(tile.coefficients) + block.offset) * constants.coefficient_size;
     found.slot = wide_value(tile.slots) + block.slot;
     found.slot_size = block.slot_size;
     found.pitch = block.pitch * constants.coefficient_size;

@@ -1,4 +1,4 @@
-/* What a block coder's host side is given for one wave. */
+/* One wave's launches, as the stages of the GPU's encoder append them. */
 #ifndef INSITU_J2K_GPU_STAGE_H
 #define INSITU_J2K_GPU_STAGE_H
 
