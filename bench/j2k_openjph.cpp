@@ -13,11 +13,9 @@
 #include <string>
 #include <vector>
 
-namespace
-{
+namespace {
 
-class memory_file : public ojph::outfile_base
-{
+class memory_file : public ojph::outfile_base {
   public:
     explicit memory_file(j2k_file *to) : file(to)
     {
@@ -51,7 +49,8 @@ void set_up(ojph::codestream &stream, const j2k_image *image)
     stream.set_planar(false);
 }
 
-template <typename sample> double encode(const j2k_image *image, j2k_file *file)
+template <typename sample>
+double encode(const j2k_image *image, j2k_file *file)
 {
     size_t width = image->width;
     std::vector<sample> lines;

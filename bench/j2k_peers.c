@@ -5,6 +5,8 @@
 #include <grok.h>
 #include <openjpeg.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #define RESOLUTIONS 6
 
@@ -37,8 +39,9 @@ double j2k_openjpeg_encode(const j2k_image *image, int threads, j2k_file *file)
 {
     opj_image_cmptparm_t shape = {
         .dx = 1, .dy = 1, .w = image->width, .h = image->height, .prec = image->depth};
-    opj_image_t *planar = opj_image_create(image->channels, (opj_image_cmptparm_t[]){shape, shape, shape},
-                                           image->channels == 3 ? OPJ_CLRSPC_SRGB : OPJ_CLRSPC_GRAY);
+    opj_image_t *planar =
+        opj_image_create(image->channels, (opj_image_cmptparm_t[]){shape, shape, shape},
+                         image->channels == 3 ? OPJ_CLRSPC_SRGB : OPJ_CLRSPC_GRAY);
     planar->x1 = image->width;
     planar->y1 = image->height;
     for (int channel = 0; channel < image->channels; channel++)
@@ -79,7 +82,10 @@ double j2k_grok_encode(const j2k_image *image, int threads, j2k_file *file)
     planar->y1 = image->height;
     for (int channel = 0; channel < image->channels; channel++)
         fill_plane(planar->comps[channel].data, planar->comps[channel].stride, image, channel);
-    memset(file->bytes, 0, file->capacity);
+    /* Grok 10.0 fails when given a buffer to write to, so it gets a file that is in memory. */
+    char path[64];
+    int descriptor = memfd_create("grok", 0);
+    snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
 
     double start = bench_now_ms();
     grk_cparameters settings;
@@ -88,16 +94,15 @@ double j2k_grok_encode(const j2k_image *image, int threads, j2k_file *file)
     settings.numresolution = RESOLUTIONS;
     settings.numThreads = threads;
     settings.mct = image->channels == 3;
-    grk_stream_params stream = {.buf = file->bytes, .len = file->capacity};
+    grk_stream_params stream = {.file = path};
     grk_codec *codec = grk_compress_init(&stream, &settings, planar);
     if (!codec || !grk_compress(codec, NULL))
         bench_die("Grok failed");
     double time = bench_now_ms() - start;
     grk_object_unref(codec);
     grk_object_unref(&planar->obj);
-
-    /* Grok does not say how much it wrote, but a codestream never ends in a zero. */
-    for (file->size = file->capacity; file->size > 0 && file->bytes[file->size - 1] == 0;)
-        file->size--;
+    ssize_t size = pread(descriptor, file->bytes, file->capacity, 0);
+    file->size = size > 0 ? (size_t)size : 0;
+    close(descriptor);
     return time;
 }

@@ -29,9 +29,9 @@ const size_t j2k_row_count = sizeof j2k_rows / sizeof *j2k_rows;
 
 static insitu_view upload(insitu_device *device, const j2k_image *image)
 {
-    insitu_view view = *INSITU_VIEW(.type = image->depth > 8 ? INSITU_U16 : INSITU_U8,
-                                    .width = image->width, .height = image->height,
-                                    .channels = image->channels, .depth = image->depth);
+    insitu_view view =
+        *INSITU_VIEW(.type = image->depth > 8 ? INSITU_U16 : INSITU_U8, .width = image->width,
+                     .height = image->height, .channels = image->channels, .depth = image->depth);
     size_t size = j2k_image_size(image);
     BENCH_OK(insitu_buffer_create(device, INSITU_MEMORY_DEVICE, size, &view.buffer));
     BENCH_OK(insitu_buffer_upload(view.buffer, 0, image->samples, size));
