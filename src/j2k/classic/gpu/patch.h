@@ -30,7 +30,8 @@ INSITU_STRUCT(patch_bytes)
     u32 word[8];
 };
 
-#define BYTE_OF(bytes, s) ((bytes).word[(s) % 8U] >> 8U * ((s) / 8U) & 0xFFU)
+/* Has other samples' bytes above it. */
+#define BYTE_OF(bytes, s) ((bytes).word[(s) % 8U] >> 8U * ((s) / 8U))
 
 INSITU_FN patch_bytes no_bytes()
 {

@@ -4,11 +4,19 @@
 #define STAGED_WORDS (20U * (GROUP_SIZE < 128U ? GROUP_SIZE : 128U))
 SHARED u32 staged[STAGED_WORDS];
 
-#ifdef GL_core_profile
+/* `stage` takes a place, which is STAGED_START plus a count of symbols, and a low byte. */
+#if defined(GL_core_profile)
 /* GLSL's shared memory has no bytes, so they are added to words that are kept at zero. */
-#define stage(at, symbol) atomic_or(staged[(at) / 4U], (symbol) << 8U * ((at) % 4U))
+#define STAGED_START 0U
+#define stage(at, symbol) atomic_or(staged[(at) / 4U], (0xFFU & (symbol)) << 8U * ((at) % 4U))
 #define clear_staged(word) staged[word] = 0U
+#elif defined(__CUDA_ARCH__)
+/* Given an index, nvcc works out the array's address again for each store. */
+#define STAGED_START U32(__cvta_generic_to_shared(staged))
+#define stage(at, symbol) asm volatile("st.shared.u8 [%0], %1;" : : "r"(at), "r"(symbol) : "memory")
+#define clear_staged(word) (void)(word)
 #else
+#define STAGED_START 0U
 #define stage(at, symbol) (((u8 *)staged)[at] = (u8)(symbol))
 #define clear_staged(word) (void)(word)
 #endif
@@ -48,10 +56,11 @@ INSITU_FN void stage_run(INOUT(u32, at), u32 ones)
     }
 }
 
-INSITU_FN void stage_pass(u32 at, pass_work work, patch_bytes bits, patch_bytes signs)
+INSITU_FN void stage_pass(u32 first, pass_work work, patch_bytes bits, patch_bytes signs)
 {
     if ((work.bits | work.runs) == 0U)
         return;
+    u32 at = STAGED_START + first;
     UNROLL
     for (u32 s = 0U; s < 32U; s++) {
         if (s % 4U == 0U && (work.runs >> s & 1U) != 0U)
@@ -72,7 +81,7 @@ INSITU_FN u32 flush_staged(u64 to, u32 count)
 {
     u32 chunks = (count + INSITU_J2K_SYMBOL_CHUNK - 1U) / INSITU_J2K_SYMBOL_CHUNK;
     if (count + thread_index() < chunks * INSITU_J2K_SYMBOL_CHUNK)
-        stage(count + thread_index(), INSITU_J2K_IDLE_SYMBOL);
+        stage(STAGED_START + count + thread_index(), INSITU_J2K_IDLE_SYMBOL);
     barrier();
     for (u32 i = thread_index(); i < chunks * (INSITU_J2K_SYMBOL_CHUNK / 4U); i += GROUP_SIZE) {
         u32_array(to).at[i] = staged[i];
