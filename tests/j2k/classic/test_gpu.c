@@ -33,7 +33,6 @@ typedef struct batch {
     insitu_device *device;
     uint64_t seed;
     insitu_j2k_plan plan;
-    u32 count;
     tables tables;
     i32 values[MOST_BLOCKS][MOST_SAMPLES];
 } batch;
@@ -66,7 +65,7 @@ static u32 magnitude_at(batch *b, content kind, u32 planes, u32 x, u32 y)
 
 static void add_block(batch *b, u32 width, u32 height, u32 planes, content kind)
 {
-    assert_true(b->count < MOST_BLOCKS);
+    assert_true(b->tables.shape.block_count < MOST_BLOCKS);
     insitu_j2k_shape *shape = &b->tables.shape;
     u32 indent = pick(b, 2) ? 0 : pick(b, 8);
     insitu_j2k_block block = {.offset = shape->coefficient_count + indent,
@@ -79,11 +78,11 @@ static void add_block(batch *b, u32 width, u32 height, u32 planes, content kind)
     b->tables.bands[block.band].planes = planes;
     for (u32 i = 0; i < width * height; i++) {
         i32 magnitude = (i32)magnitude_at(b, kind, planes, i % width, i / width);
-        b->values[b->count][i] = pick(b, 2) ? magnitude : -magnitude;
+        b->values[shape->block_count][i] = pick(b, 2) ? magnitude : -magnitude;
     }
     shape->coefficient_count += block.pitch * height;
     shape->slot_bytes += block.slot_size;
-    b->tables.blocks[b->count++] = block;
+    b->tables.blocks[shape->block_count++] = block;
 }
 
 static insitu_range make_range(batch *b, const void *contents, uint64_t size)
@@ -103,7 +102,7 @@ static insitu_range upload_coefficients(batch *b)
     size_t total = b->tables.shape.coefficient_count * size;
     uint8_t *bytes = test_malloc(total);
     test_random_bytes(&b->seed, bytes, total);
-    for (u32 i = 0; i < b->count; i++) {
+    for (u32 i = 0; i < b->tables.shape.block_count; i++) {
         const insitu_j2k_block *block = &b->tables.blocks[i];
         for (u32 s = 0; s < block->width * block->height; s++)
             memcpy(bytes +
@@ -131,10 +130,10 @@ static uint8_t *run_batch(batch *b, insitu_j2k_coded *coded)
                                             .bands = offsetof(tables, bands),
                                             .blocks = offsetof(tables, blocks),
                                             .tile_count = 1,
-                                            .block_count = b->count,
+                                            .block_count = b->tables.shape.block_count,
                                             .coefficient_size = b->plan.coefficient_size}};
     insitu_range slots = make_range(b, NULL, b->tables.shape.slot_bytes);
-    insitu_range results = make_range(b, NULL, b->count * sizeof *coded);
+    insitu_range results = make_range(b, NULL, b->tables.shape.block_count * sizeof *coded);
     stage.ranges[INSITU_J2K_BIND_TABLES] = make_range(b, &b->tables, sizeof b->tables);
     stage.ranges[INSITU_J2K_BIND_COEFFICIENTS] = upload_coefficients(b);
     stage.ranges[INSITU_J2K_BIND_SLOTS] = slots;
@@ -155,7 +154,7 @@ static void check_batch(batch *b)
     insitu_j2k_coded coded[MOST_BLOCKS];
     uint8_t *slots = run_batch(b, coded);
     uint8_t *bytes = test_malloc(insitu_j2k_classic_byte_bound(MOST_SAMPLES, MOST_PLANES));
-    for (u32 i = 0; i < b->count; i++) {
+    for (u32 i = 0; i < b->tables.shape.block_count; i++) {
         const insitu_j2k_block *block = &b->tables.blocks[i];
         insitu_j2k_classic_coded want = insitu_j2k_classic_reference(
             b->values[i], block->width, block->width, block->height, block->band % 4, bytes);
@@ -169,21 +168,21 @@ static void check_batch(batch *b)
     test_free(slots);
 }
 
-/* Its blocks have no more patches than one of 2^x_shift by 2^y_shift. */
-static batch *start_batch(void **state, u32 x_shift, u32 y_shift, u32 coefficient_size)
+static batch *start_batch(void **state, uint64_t seed, u32 coefficient_size)
 {
     batch *b = *state;
-    b->seed = x_shift + 16 * coefficient_size;
-    b->plan = (insitu_j2k_plan){.settings = {.block_x_shift = x_shift, .block_y_shift = y_shift},
-                                .coefficient_size = coefficient_size};
-    b->count = 0;
+    b->seed = seed;
+    b->plan = (insitu_j2k_plan){.coefficient_size = coefficient_size,
+                                .tiles.items = &b->tables.tile,
+                                .shapes.items = &b->tables.shape,
+                                .blocks.items = b->tables.blocks};
     b->tables.shape = (insitu_j2k_shape){0};
     return b;
 }
 
 static void small_blocks_of_any_size(void **state)
 {
-    batch *b = start_batch(state, 5, 5, 2);
+    batch *b = start_batch(state, 1, 2);
     for (u32 i = 0; i < (test_is_slow() ? 150 : MOST_BLOCKS); i++)
         add_block(b, 1 + pick(b, 32), 1 + pick(b, 32), 1 + pick(b, i % 8 ? 6 : 15),
                   i % CONTENT_COUNT);
@@ -192,7 +191,7 @@ static void small_blocks_of_any_size(void **state)
 
 static void every_shape_whole_and_clipped(void **state)
 {
-    batch *b = start_batch(state, 6, 6, 2);
+    batch *b = start_batch(state, 2, 2);
     for (u32 width = 8; width <= 1024; width *= 2) {
         u32 height = MOST_SAMPLES / width;
         for (u32 i = 0; i < (test_is_slow() ? 1U : 8U) * CONTENT_COUNT; i++) {
@@ -206,7 +205,7 @@ static void every_shape_whole_and_clipped(void **state)
 
 static void the_tallest_blocks(void **state)
 {
-    batch *b = start_batch(state, 2, 10, 4);
+    batch *b = start_batch(state, 3, 4);
     for (u32 kind = 0; kind < CONTENT_COUNT; kind++) {
         add_block(b, 4, 1024, 3, kind);
         add_block(b, 1 + pick(b, 4), 1 + pick(b, 1024), 3, kind);
@@ -217,7 +216,7 @@ static void the_tallest_blocks(void **state)
 /* These have the longest loops, which a software Vulkan device would cut short. */
 static void the_deepest_blocks(void **state)
 {
-    batch *b = start_batch(state, 6, 6, 4);
+    batch *b = start_batch(state, 4, 4);
     for (u32 i = 0; i < (test_is_slow() ? 1U : 16U) * CONTENT_COUNT; i++)
         add_block(b, 64, 64, MOST_PLANES, i % CONTENT_COUNT);
     check_batch(b);
@@ -225,7 +224,7 @@ static void the_deepest_blocks(void **state)
 
 static void a_value_past_the_planes_is_reported(void **state)
 {
-    batch *b = start_batch(state, 3, 3, 2);
+    batch *b = start_batch(state, 5, 2);
     add_block(b, 8, 8, 6, LARGEST);
     const insitu_j2k_block *block = &b->tables.blocks[0];
     b->tables.bands[block->band].planes = 5;

@@ -28,7 +28,7 @@ extern const size_t insitu_j2k_classic_cuda_code_size;
 
 KERNEL(contexts_32, 32);
 KERNEL(contexts_128, 128);
-KERNEL(contexts_256, 256); /* only blocks of 4 by 1024 need this */
+KERNEL(contexts_256, 256); /* only blocks over 512 high need this */
 KERNEL(mq, INSITU_J2K_MQ_THREADS);
 
 static insitu_status launch(const insitu_j2k_stage *stage, const kernel_source *source,
@@ -61,15 +61,28 @@ static insitu_status launch(const insitu_j2k_stage *stage, const kernel_source *
                       .constants = &stage->constants, .constant_bytes = sizeof stage->constants));
 }
 
+/* The smallest group that holds every block of the wave. */
+static const kernel_source *pick_contexts(const insitu_j2k_stage *stage)
+{
+    const insitu_j2k_plan *plan = stage->plan;
+    const insitu_j2k_tile *tiles = &plan->tiles.items[stage->constants.first_tile];
+    u32 most = 0;
+    for (u32 tile = 0; tile < stage->constants.tile_count; tile++) {
+        if (tile > 0 && tiles[tile].shape == tiles[tile - 1].shape)
+            continue;
+        const insitu_j2k_shape *shape = &plan->shapes.items[tiles[tile].shape];
+        for (u32 i = 0; i < shape->block_count; i++) {
+            const insitu_j2k_block *block = &plan->blocks.items[shape->first_block + i];
+            u32 patches = insitu_j2k_patch_count(block->width, block->height);
+            most = patches > most ? patches : most;
+        }
+    }
+    return most <= 32 ? &contexts_32 : most <= 128 ? &contexts_128 : &contexts_256;
+}
+
 insitu_status insitu_j2k_record_classic_gpu(const insitu_j2k_stage *stage)
 {
-    const insitu_j2k_settings *settings = &stage->plan->settings;
-    u32 patches =
-        insitu_j2k_patch_count(1U << settings->block_x_shift, 1U << settings->block_y_shift);
-    const kernel_source *contexts = patches <= 32    ? &contexts_32
-                                    : patches <= 128 ? &contexts_128
-                                                     : &contexts_256;
     u32 blocks = stage->constants.block_count;
-    INSITU_TRY(launch(stage, contexts, blocks));
+    INSITU_TRY(launch(stage, pick_contexts(stage), blocks));
     return launch(stage, &mq, (blocks + INSITU_J2K_MQ_BLOCKS - 1) / INSITU_J2K_MQ_BLOCKS);
 }
