@@ -53,6 +53,8 @@ static insitu_status attempt(const job *work, job_device *device, insitu_sequenc
     status = insitu_sequence_run(sequence, INSITU_OWN_STREAM);
     if (status == INSITU_OK || status == INSITU_E_CAPACITY)
         residency_add(&device->residency, sequence);
+    if (work->command->after_run)
+        status = work->command->after_run(status, sequence, views, metadata, count, *output);
     return status;
 }
 

@@ -4,6 +4,7 @@
 #ifndef INSITU_CLI_COMMAND_H
 #define INSITU_CLI_COMMAND_H
 
+#include "cli/json.h"
 #include "cli/options.h"
 #include "io/image.h"
 
@@ -14,6 +15,7 @@ typedef struct part {
     uint64_t offset;  /* for the medium's own use */
     uint64_t samples; /* estimates, or zero if the part will fail to load */
     uint64_t memory;
+    bool streamed; /* it goes through the command's `stream`, in place of `load` and `record` */
 } part;
 
 /* A kind of input, such as images. Its functions are called from many threads. */
@@ -37,6 +39,23 @@ typedef struct payload {
     io_message warning;
 } payload;
 
+/* What crossed between host and device, and what ran there. */
+typedef struct residency {
+    uint64_t submissions;
+    uint64_t launches;
+    uint64_t uploaded_bytes;
+    uint64_t downloaded_bytes;
+    uint64_t scratch_bytes; /* the most in one submission */
+} residency;
+
+/* Where a streamed part is encoded and written. */
+typedef struct outlet {
+    insitu_device *device;
+    residency *residency;  /* to add to */
+    insitu_write_fn write; /* takes all the bytes, or fails */
+    void *user;
+} outlet;
+
 typedef struct command {
     const char *name;
     const char *summary;
@@ -49,6 +68,23 @@ typedef struct command {
     bool (*load)(const io_source *source, const part *which, payload *loaded, io_message *error);
     insitu_status (*record)(insitu_sequence *sequence, const insitu_view *views,
                             const insitu_metadata *metadata, size_t count, insitu_output *output);
+
+    /* The rest are optional. */
+
+    /* Checks the options together, and may change the ending. `output` is NULL for a benchmark. */
+    bool (*prepare)(const char *output, const char **ending, io_message *error);
+    /* Adjusts a part that the medium found. Called from many threads. */
+    void (*examine)(const io_source *source, part *found);
+    /* Reads, encodes and writes a part. Sets the view and the warning of `described`. */
+    bool (*stream)(const io_source *source, const part *which, const outlet *to, payload *described,
+                   io_message *error);
+    /* Follows the run of what `record` recorded, and returns the status to go on with. */
+    insitu_status (*after_run)(insitu_status status, const insitu_sequence *sequence,
+                               const insitu_view *views, const insitu_metadata *metadata,
+                               size_t count, const insitu_output *output);
+    /* Add to the report: for the job, whose sequences then have timestamps, and for one file. */
+    void (*report)(json *out);
+    void (*report_file)(const insitu_view *view, json *out);
 } command;
 
 extern const command jpeg_command;

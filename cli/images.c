@@ -1,11 +1,15 @@
 #include "cli/images.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #define HUGE_PAGE_SIZE ((size_t)2 << 20)
 
-static uint64_t max_pixels = (uint64_t)1 << 30;
+#define USUAL_MAX_PIXELS ((uint64_t)1 << 30)
+#define STREAMED_MAX_PIXELS ((uint64_t)1 << 40)
+
+static uint64_t max_pixels; /* zero: the default */
 
 static const option options[] = {
     {"max-pixels", 0, "N", "refuse larger images (default 1073741824)", .number = &max_pixels,
@@ -18,7 +22,8 @@ static const char *const endings[] = {".png", ".jpg", ".jpeg", ".tif", ".tiff",
 
 bool image_open(const io_source *source, const part *which, io_image **image, io_message *error)
 {
-    return io_image_open(source, which->offset, max_pixels, image, error);
+    uint64_t usual = which->streamed ? STREAMED_MAX_PIXELS : USUAL_MAX_PIXELS;
+    return io_image_open(source, which->offset, max_pixels ? max_pixels : usual, image, error);
 }
 
 /* A page that cannot be opened keeps its place, and fails when it is loaded. */
@@ -70,17 +75,37 @@ bool image_allocate(payload *loaded, size_t size, io_message *error)
     return true;
 }
 
+insitu_view image_stored_view(const io_image_info *info)
+{
+    bool is_float = info->type == INSITU_F16 || info->type == INSITU_F32;
+    int64_t sample_size = insitu_type_size(info->type);
+    return *INSITU_VIEW(.type = info->type, .width = info->width, .height = info->height,
+                        .channels = info->channels, .depth = is_float ? 0 : info->depth,
+                        .x_stride = sample_size * info->channels,
+                        .y_stride = (int64_t)info->row_size, .channel_stride = sample_size);
+}
+
 bool image_read_stored(io_image *image, payload *loaded, io_message *error)
 {
     const io_image_info *info = io_image_describe(image);
-    bool is_float = info->type == INSITU_F16 || info->type == INSITU_F32;
-    int64_t sample_size = insitu_type_size(info->type);
-    loaded->view = *INSITU_VIEW(.type = info->type, .width = info->width, .height = info->height,
-                                .channels = info->channels, .depth = is_float ? 0 : info->depth,
-                                .x_stride = sample_size * info->channels,
-                                .y_stride = (int64_t)info->row_size, .channel_stride = sample_size);
+    loaded->view = image_stored_view(info);
     return image_allocate(loaded, info->row_size * info->height, error) &&
            io_image_read(image, loaded->samples.data, info->row_size, info->height, error);
+}
+
+bool image_profile_fits(const io_image_info *info, payload *loaded)
+{
+    enum {
+        HEADER_SIZE = 128,
+        COLOR_SPACE_OFFSET = 16
+    };
+    const char *space = info->color == IO_GREY ? "GRAY" : info->color == IO_CMYK ? "CMYK" : "RGB ";
+    bool fits = info->color != IO_BANDS && info->icc.size >= HEADER_SIZE &&
+                memcmp(info->icc.data + COLOR_SPACE_OFFSET, space, 4) == 0;
+    if (!fits)
+        io_message_add(&loaded->warning,
+                       "its ICC profile does not fit its colours, and is left out");
+    return fits;
 }
 
 static void reverse(uint64_t *offset, int64_t *stride, int64_t length)

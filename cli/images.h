@@ -12,8 +12,14 @@ bool image_open(const io_source *source, const part *which, io_image **image, io
 /* Allocates the payload's samples. */
 bool image_allocate(payload *loaded, size_t size, io_message *error);
 
-/* Reads the stored samples, and gives them a view with every channel. */
+/* A view of the stored samples, with every channel. */
+insitu_view image_stored_view(const io_image_info *info);
+
+/* Reads the stored samples, and gives them that view. */
 bool image_read_stored(io_image *image, payload *loaded, io_message *error);
+
+/* Whether the image's ICC profile is one for its colours. If not, warns that it is left out. */
+bool image_profile_fits(const io_image_info *info, payload *loaded);
 
 /* Changes a view whose strides are all set, so that an image of this EXIF orientation is upright.
  */

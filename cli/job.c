@@ -102,25 +102,38 @@ void task_fail(task *item, const char *why)
     tell(item, "", why);
 }
 
-bool task_load(const job *work, task *item, payload *loaded)
+static bool read_part(const job *work, task *item, const outlet *to, payload *loaded,
+                      io_message *error)
 {
     *loaded = (payload){0};
-    io_message error;
-    io_source *held = item->input->held, *opened = NULL;
-    bool done = (held || (io_source_open(item->input->path, &opened, &error) &&
-                          io_source_settle(opened, &error))) &&
-                work->command->load(held ? held : opened, &item->part, loaded, &error);
+    io_source *source = item->input->held, *opened = NULL;
+    bool done = source || (io_source_open(item->input->path, &opened, error) &&
+                           io_source_settle(opened, error));
+    source = source ? source : opened;
+    done = done && (to ? work->command->stream(source, &item->part, to, loaded, error)
+                       : work->command->load(source, &item->part, loaded, error));
     io_source_close(opened);
-    if (!done) {
-        task_fail(item, error.text);
-        return false;
-    }
-    if (loaded->warning.text[0])
+    if (done && loaded->warning.text[0])
         tell(item, "warning: ", loaded->warning.text);
-    item->width = (uint64_t)loaded->view.width;
-    item->height = (uint64_t)loaded->view.height;
-    item->channels = (uint64_t)loaded->view.channels;
-    return true;
+    item->view = loaded->view;
+    return done;
+}
+
+bool task_load(const job *work, task *item, payload *loaded)
+{
+    io_message error;
+    bool done = read_part(work, item, NULL, loaded, &error);
+    if (!done)
+        task_fail(item, error.text);
+    return done;
+}
+
+bool task_stream(const job *work, task *item, const outlet *to, io_message *error)
+{
+    payload described;
+    bool done = read_part(work, item, to, &described, error);
+    payload_release(&described);
+    return done;
 }
 
 void payload_release(payload *loaded)

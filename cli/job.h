@@ -15,6 +15,7 @@ enum {
 
 typedef struct job_settings {
     const char *output;
+    const char *ending; /* of the outputs in a folder */
     const char *device;
     uint64_t threads; /* zero: one for each processor */
     uint64_t page;    /* zero: all */
@@ -53,22 +54,11 @@ typedef struct task {
     char *output;
     bool output_existed; /* before the job began */
     task_state state;
-    char *message; /* an error, or a warning if the task is done */
-    uint64_t width;
-    uint64_t height;
-    uint64_t channels;
+    char *message;    /* an error, or a warning if the task is done */
+    insitu_view view; /* as loaded, without a buffer */
     uint64_t output_size;
     const struct job_device *device; /* that encoded it */
 } task;
-
-/* What crossed between host and device, and what ran there. */
-typedef struct residency {
-    uint64_t submissions;
-    uint64_t launches;
-    uint64_t uploaded_bytes;
-    uint64_t downloaded_bytes;
-    uint64_t scratch_bytes; /* the most in one submission */
-} residency;
 
 #define MAX_DEVICES 32
 
@@ -129,6 +119,9 @@ void task_fail(task *item, const char *why);
 
 /* Reads the task's part, or fails the task. Release the payload either way. */
 bool task_load(const job *work, task *item, payload *loaded);
+
+/* The same for a streamed part, which is also encoded and written. This only says why it failed. */
+bool task_stream(const job *work, task *item, const outlet *to, io_message *error);
 void payload_release(payload *loaded);
 
 /* Says so, and returns EXIT_FAILED. */

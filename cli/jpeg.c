@@ -83,20 +83,14 @@ static bool check_encodable(const io_image_info *info, io_message *error)
 
 static bool keep_icc(const io_image_info *info, payload *loaded)
 {
-    enum {
-        HEADER_SIZE = 128,
-        COLOR_SPACE_OFFSET = 16
-    };
     const io_blob *icc = &info->icc;
-    const char *space = info->color == IO_GREY ? "GRAY" : "RGB ";
     if (icc->size == 0)
         return true;
     if (info->color == IO_CMYK)
         io_message_add(&loaded->warning,
                        "CMYK became RGB without its ICC profile, so colours may shift");
-    else if (icc->size < HEADER_SIZE || memcmp(icc->data + COLOR_SPACE_OFFSET, space, 4) != 0)
-        io_message_add(&loaded->warning,
-                       "its ICC profile does not fit its colours, and is left out");
+    else if (!image_profile_fits(info, loaded))
+        return true;
     else if (icc->size > MAX_ICC_SIZE)
         io_message_add(&loaded->warning, "its ICC profile is too large for JPEG, and is left out");
     else

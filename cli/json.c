@@ -69,6 +69,12 @@ void json_text(json *out, const char *key, const char *text)
     putchar('"');
 }
 
+void json_flag(json *out, const char *key, bool flag)
+{
+    begin_member(out, key);
+    fputs(flag ? "true" : "false", stdout);
+}
+
 void json_count(json *out, const char *key, uint64_t count)
 {
     begin_member(out, key);

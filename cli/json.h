@@ -16,6 +16,7 @@ void json_close(json *out, char bracket);
 
 /* NULL gives null. A byte that is not part of valid UTF-8 gives U+FFFD. */
 void json_text(json *out, const char *key, const char *text);
+void json_flag(json *out, const char *key, bool flag);
 void json_count(json *out, const char *key, uint64_t count);
 void json_milliseconds(json *out, const char *key, double seconds);
 

@@ -98,10 +98,13 @@ static int wrong_usage(const io_message *error, const char *topic)
     return EXIT_USAGE;
 }
 
-static bool check_usage(size_t operand_count, bool bench, io_message *error)
+static bool check_usage(const command *chosen, size_t operand_count, bool bench, io_message *error)
 {
     if (operand_count == 0)
         return io_fail(error, "no input was given");
+    settings.ending = chosen->ending;
+    if (chosen->prepare && !chosen->prepare(settings.output, &settings.ending, error))
+        return false;
     if (bench)
         return true;
     if (!settings.output)
@@ -145,7 +148,7 @@ static int run_command(const command *chosen, bool bench, char **arguments)
     io_message error;
     size_t operand_count;
     if (!options_parse(tables, arguments, &operand_count, &error) ||
-        (!wants_help && !check_usage(operand_count, bench, &error))) {
+        (!wants_help && !check_usage(chosen, operand_count, bench, &error))) {
         char topic[64];
         snprintf(topic, sizeof topic, "%s%s", bench ? "bench " : "", chosen->name);
         return wrong_usage(&error, topic);

@@ -22,7 +22,7 @@ static char *name_in_folder(const job *work, const task *item)
     char *path;
     int length =
         asprintf(&path, "%s%s%.*s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", stem,
-                 name, page, work->command->ending);
+                 name, page, work->settings.ending);
     return length < 0 ? NULL : path;
 }
 

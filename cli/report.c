@@ -68,7 +68,7 @@ void residency_print(const residency *used, json *out)
     json_close(out, '}');
 }
 
-static void print_task(const task *item, json *out)
+static void print_task(const job *work, const task *item, json *out)
 {
     json_open(out, NULL, '{');
     json_text(out, "input", item->input->path);
@@ -78,9 +78,11 @@ static void print_task(const task *item, json *out)
     json_text(out, "status", state_names[item->state]);
     if (item->state == TASK_DONE) {
         json_text(out, "device", item->device->info.name);
-        json_count(out, "width", item->width);
-        json_count(out, "height", item->height);
-        json_count(out, "channels", item->channels);
+        json_count(out, "width", (uint64_t)item->view.width);
+        json_count(out, "height", (uint64_t)item->view.height);
+        json_count(out, "channels", (uint64_t)item->view.channels);
+        if (work->command->report_file)
+            work->command->report_file(&item->view, out);
         json_count(out, "input_bytes", item->input->size);
         json_count(out, "output_bytes", item->output_size);
     }
@@ -114,9 +116,12 @@ void job_print_report(const job *work)
     json_milliseconds(&out, "total", work->seconds.total);
     json_close(&out, '}');
 
+    if (work->command->report)
+        work->command->report(&out);
+
     json_open(&out, "files", '[');
     for (size_t i = 0; i < work->task_count; i++)
-        print_task(&work->tasks[i], &out);
+        print_task(work, &work->tasks[i], &out);
     json_close(&out, ']');
     json_close(&out, '}');
 }

@@ -143,7 +143,7 @@ static void *read_tasks(void *shared)
         flight *loaded = calloc(1, sizeof *loaded);
         if (!loaded)
             task_fail(item, "out of memory");
-        bool read = loaded && task_load(run->work, item, &loaded->payload);
+        bool read = loaded && (item->part.streamed || task_load(run->work, item, &loaded->payload));
         if (!read) {
             free_flight(loaded);
             finish(run, item);
@@ -194,7 +194,9 @@ static bool encode_together(runner *run, job_device *device, flight *const *batc
         payloads[i] = &batch[i]->payload;
     insitu_sequence *sequence;
     insitu_output *output = NULL;
-    insitu_status status = insitu_sequence_create(device->handle, NULL, &sequence);
+    bool timed = run->work->settings.report && run->work->command->report;
+    insitu_status status =
+        insitu_sequence_create(device->handle, INSITU_SEQUENCE(.timestamps = timed), &sequence);
     if (status == INSITU_OK)
         status = batch_run(run->work, device, sequence, payloads, count, false, &output);
     if (status != INSITU_OK)
@@ -253,28 +255,61 @@ static int64_t deliver(void *user, const void *data, size_t size)
     return io_sink_write(to->sink, data, size, &to->error) ? (int64_t)size : -1;
 }
 
-static void save(const job *work, const flight *encoded)
+static bool open_delivery(const job *work, const task *item, delivery *to)
 {
-    task *item = encoded->task;
-    delivery to = {0};
     /* Two new names may prove to be one file: on a disk that ignores case, for instance. */
     bool may_replace = item->output_existed || !work->to_folder;
-    bool saved =
-        (!work->to_folder || io_make_parents(item->output, &to.error)) &&
-        io_sink_open(item->output, may_replace, &to.sink, &to.error) &&
-        insitu_output_write(encoded->shared->output, encoded->item, deliver, &to) == INSITU_OK &&
-        io_sink_commit(to.sink, &to.error);
-    io_sink_close(to.sink);
+    return (!work->to_folder || io_make_parents(item->output, &to->error)) &&
+           io_sink_open(item->output, may_replace, &to->sink, &to->error);
+}
+
+/* `failure` is NULL if all was written, and else says why not unless the delivery does. */
+static void close_delivery(task *item, delivery *to, const char *failure)
+{
+    bool saved = !failure && io_sink_commit(to->sink, &to->error);
+    io_sink_close(to->sink);
     if (saved) {
         item->state = TASK_DONE;
-        item->output_size = to.size;
+        item->output_size = to->size;
         return;
     }
-    bool standard_output = strcmp(item->output, "-") == 0;
-    io_message_set(&to.error, "cannot write %.400s: %s",
-                   standard_output ? "standard output" : item->output,
-                   to.error.text[0] ? to.error.text : insitu_error_message());
-    task_fail(item, to.error.text);
+    if (to->error.text[0])
+        io_message_set(&to->error, "cannot write %.400s: %s",
+                       strcmp(item->output, "-") == 0 ? "standard output" : item->output,
+                       to->error.text);
+    task_fail(item, to->error.text[0] ? to->error.text : failure);
+}
+
+static void save(const job *work, const flight *encoded)
+{
+    delivery to = {0};
+    bool written =
+        open_delivery(work, encoded->task, &to) &&
+        insitu_output_write(encoded->shared->output, encoded->item, deliver, &to) == INSITU_OK;
+    close_delivery(encoded->task, &to, written ? NULL : insitu_error_message());
+}
+
+/* Does the streamed tasks of a batch, and returns how many others it leaves at its front. */
+static size_t stream_tasks(runner *run, job_device *device, flight **batch, size_t count)
+{
+    size_t others = 0;
+    for (size_t i = 0; i < count; i++) {
+        task *item = batch[i]->task;
+        if (!item->part.streamed) {
+            batch[others++] = batch[i];
+            continue;
+        }
+        delivery to = {0};
+        io_message error = {0};
+        const outlet way = {device->handle, &device->residency, deliver, &to};
+        bool written =
+            open_delivery(run->work, item, &to) && task_stream(run->work, item, &way, &error);
+        item->device = device;
+        close_delivery(item, &to, written ? NULL : error.text);
+        free_flight(batch[i]);
+        finish(run, item);
+    }
+    return others;
 }
 
 static flight *take_encoded(runner *run)
@@ -324,7 +359,7 @@ static void *encode_batches(void *shared)
     flight *batch[BATCH_ITEMS];
     for (size_t count = 0; (count = take_batch(run, count == 0, batch)) > 0;) {
         double start = now_seconds();
-        encode(run, device, batch, count);
+        encode(run, device, batch, stream_tasks(run, device, batch, count));
         pthread_mutex_lock(&run->lock);
         run->work->seconds.encode += now_seconds() - start;
         pthread_mutex_unlock(&run->lock);

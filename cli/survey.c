@@ -37,6 +37,8 @@ static task_state examine(const job *work, input *file, io_source *source, io_me
         !kind->survey(source, &file->parts, &file->part_count, error))
         return TASK_FAILED;
     file->size = source->size;
+    for (size_t i = 0; work->command->examine && i < file->part_count; i++)
+        work->command->examine(source, &file->parts[i]);
 
     uint64_t page = work->settings.page;
     if (page > file->part_count) {

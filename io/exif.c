@@ -19,25 +19,40 @@ static uint32_t number(const uint8_t *bytes, size_t size, bool big_endian)
     return value;
 }
 
-uint32_t io_exif_orientation(const uint8_t *exif, size_t size)
+/* Where the orientation's low byte is, or 0 if there is none from 1 to 8. */
+static size_t find_orientation(const uint8_t *exif, size_t size)
 {
     if (size < HEADER_SIZE || (memcmp(exif, "MM", 2) != 0 && memcmp(exif, "II", 2) != 0))
-        return 1;
+        return 0;
     bool big_endian = exif[0] == 'M';
     size_t at = number(exif + 4, 4, big_endian);
     if (at > size - 2)
-        return 1;
+        return 0;
     uint32_t entries = number(exif + at, 2, big_endian);
     for (at += 2; entries > 0 && size - at >= ENTRY_SIZE; entries--, at += ENTRY_SIZE) {
         const uint8_t *entry = exif + at;
         uint32_t type = number(entry + 2, 2, big_endian);
         if (number(entry, 2, big_endian) == TAG_ORIENTATION &&
             (type == TYPE_SHORT || type == TYPE_LONG)) {
-            uint32_t value = number(entry + 8, type == TYPE_SHORT ? 2 : 4, big_endian);
-            return value >= 1 && value <= 8 ? value : 1;
+            size_t width = type == TYPE_SHORT ? 2 : 4;
+            uint32_t value = number(entry + 8, width, big_endian);
+            return value >= 1 && value <= 8 ? at + 8 + (big_endian ? width - 1 : 0) : 0;
         }
     }
-    return 1;
+    return 0;
+}
+
+uint32_t io_exif_orientation(const uint8_t *exif, size_t size)
+{
+    size_t at = find_orientation(exif, size);
+    return at ? exif[at] : 1;
+}
+
+void io_exif_make_upright(uint8_t *exif, size_t size)
+{
+    size_t at = find_orientation(exif, size);
+    if (at)
+        exif[at] = 1;
 }
 
 void io_exif_from_orientation(uint32_t orientation, uint8_t exif[IO_SMALLEST_EXIF_SIZE])
