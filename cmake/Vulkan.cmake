@@ -30,8 +30,8 @@ function(insitu_compile_glsl module source)
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/kernels)
   add_custom_command(
     OUTPUT ${module}
-    COMMAND ${INSITU_GLSLANG} --quiet --target-env vulkan1.1 -g0 -I${PROJECT_SOURCE_DIR}/src ${ARGN}
-            --depfile ${module}.d ${source} -o ${module}
+    COMMAND ${INSITU_GLSLANG} --quiet --target-env vulkan1.1 -g0 -I${PROJECT_SOURCE_DIR}/include
+            -I${PROJECT_SOURCE_DIR}/src ${ARGN}            --depfile ${module}.d ${source} -o ${module}
     DEPENDS ${source}
     DEPFILE ${module}.d
     COMMENT "Compiling GLSL kernel ${name}"

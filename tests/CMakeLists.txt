@@ -15,10 +15,11 @@ if(NOT EXISTS ${INSITU_TEST_PYTHON})
 endif()
 
 # Runs `command` as a test that may skip itself. The rest are NAME=VALUE for its environment.
+# It sees no Vulkan driver unless they name one.
 function(insitu_add_test name command)
   add_test(NAME ${name} COMMAND ${command})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900
-                                          ENVIRONMENT "INSITU_DATA=${INSITU_DATA};${ARGN}")
+                                          ENVIRONMENT "INSITU_DATA=${INSITU_DATA};VK_ICD_FILENAMES=none;${ARGN}")
 endfunction()
 
 # Runs the program `target` on the GPU, if there is one, and on the simulated driver.
@@ -30,7 +31,43 @@ function(insitu_add_cuda_test target)
   endif()
 endfunction()
 
-# Runs the program `target` on every kind of device.
+set(vulkan_folders /usr/share/vulkan /usr/local/share/vulkan /etc/vulkan)
+find_file(INSITU_LAVAPIPE NAMES lvp_icd.${CMAKE_SYSTEM_PROCESSOR}.json lvp_icd.json
+          PATHS ${vulkan_folders} PATH_SUFFIXES icd.d)
+find_file(INSITU_VALIDATION_LAYER VkLayer_khronos_validation.json
+          PATHS ${vulkan_folders} PATH_SUFFIXES explicit_layer.d)
+if(INSITU_HAVE_VULKAN AND NOT (INSITU_LAVAPIPE AND INSITU_VALIDATION_LAYER))
+  message(STATUS "No lavapipe or no validation layer: the Vulkan tests will not run")
+endif()
+
+# Runs `command` on lavapipe, where any message from validation fails it. The rest are NAME=VALUE.
+function(insitu_add_lavapipe_test name command)
+  if(NOT (INSITU_HAVE_VULKAN AND INSITU_LAVAPIPE AND INSITU_VALIDATION_LAYER))
+    return()
+  endif()
+  # ThreadSanitizer cannot see into the driver, and takes its threads' ordered work for races.
+  if(INSITU_SANITIZE MATCHES thread)
+    return()
+  endif()
+  insitu_add_test(${name} "${command}" INSITU_TEST_DEVICE=vulkan INSITU_TEST_SLOW=1
+                  VK_ICD_FILENAMES=${INSITU_LAVAPIPE} VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
+                  VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT
+                  ${ARGN})
+  set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION
+                       "Validation (Error|Warning|Performance);VUID-;SYNC-HAZARD")
+endfunction()
+
+# Runs the program `target` on Vulkan. The tests that match the pattern after it, if there is one,
+# run again as on a lesser device: plain kernels, and memory that needs staging and flushes.
+function(insitu_add_vulkan_test target)
+  insitu_add_lavapipe_test(${target}.vulkan ${target})
+  if(ARGN)
+    insitu_add_lavapipe_test(${target}.vulkan-plain "${target};${ARGN}"
+                             INSITU_VULKAN_DISABLE=subgroups,small_storage,unified,coherent)
+  endif()
+endfunction()
+
+# Runs the program `target` on the CPU and on CUDA.
 function(insitu_add_device_test target)
   insitu_add_test(${target}.cpu ${target} INSITU_TEST_DEVICE=cpu)
   insitu_add_cuda_test(${target})

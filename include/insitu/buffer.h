@@ -33,7 +33,8 @@ INSITU_API insitu_status insitu_buffer_create(insitu_device *device, insitu_memo
 typedef struct insitu_wrap_params {
     uint32_t struct_size;
     uint32_t memory; /* insitu_memory: what `pointer` points to */
-    void *pointer;   /* any alignment; a CUdeviceptr for CUDA's device memory */
+    void *pointer;   /* any alignment; a CUdeviceptr for CUDA's device memory. Vulkan's device and
+                        pinned memory must lie in another of its buffers: see also vulkan.h */
     uint64_t size;
     void (*release)(void *user); /* optional: called once, from any thread, when the handle is
                                     destroyed and nothing uses the memory any more. Not called if

@@ -18,13 +18,14 @@ typedef enum insitu_device_kind {
 
 typedef struct insitu_device_info {
     uint32_t struct_size;
-    uint32_t kind;         /* insitu_device_kind */
-    uint32_t index;        /* among the devices of its kind */
-    uint32_t processors;   /* a CPU's threads, a GPU's multiprocessors */
+    uint32_t kind;  /* insitu_device_kind */
+    uint32_t index; /* among the devices of its kind */
+    uint32_t
+        processors; /* a CPU's threads, a GPU's multiprocessors; 0 if its driver does not say */
     uint64_t memory_bytes; /* in all */
     uint64_t cached_bytes; /* what insitu_device_trim would free now */
     char name[32];         /* what insitu_device_open takes: "cpu", "cuda:0" */
-    char architecture[32]; /* "scalar", "avx2", "avx512", "neon"; "sm_90" */
+    char architecture[32]; /* "scalar", "avx2", "avx512", "neon"; "sm_90"; "vulkan_1.3" */
     char description[128]; /* the maker's name for it */
 } insitu_device_info;
 
@@ -39,13 +40,17 @@ typedef struct insitu_device_params {
                                  lacks is an error. Default: INSITU_CPU in the environment, else
                                  the best there is. A GPU ignores it */
     uint64_t cache_bytes;     /* most memory kept for reuse between calls. Default: 1 GiB */
+    uint32_t queue_family;    /* Vulkan: 1 + the queue family's index. Default: one with compute and
+                                 timestamps, and without graphics if there is one */
+    uint32_t queue_count;     /* Vulkan: most queues to spread runs over, up to 16. Default: 4 */
 } insitu_device_params;
 #define INSITU_DEVICE(...) INSITU_PARAMS(insitu_device_params, __VA_ARGS__)
 
 /* How many devices are present, the CPU included. Starts the GPU drivers, but makes no context. */
 INSITU_API uint32_t insitu_device_count(void);
 
-/* Describes device `position` of those, in the order that "auto" prefers them. */
+/* Describes device `position` of those, in the order that "auto" prefers them. A Vulkan device that
+ * is software comes after the CPU. */
 INSITU_API insitu_status insitu_device_list(uint32_t position, insitu_device_info *info);
 
 /* Opens "cpu", "cuda[:N]", "vulkan[:N]" or "auto" (also NULL): the first that opens of CUDA,

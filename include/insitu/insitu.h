@@ -12,5 +12,6 @@
 #include <insitu/output.h>
 #include <insitu/sequence.h>
 #include <insitu/view.h>
+#include <insitu/vulkan.h>
 
 #endif

@@ -19,8 +19,9 @@ extern "C" {
 typedef struct insitu_sequence insitu_sequence;
 
 typedef enum insitu_stream_kind {
-    INSITU_STREAM_OWN = 0,  /* the sequence's own, which waits for no other stream */
-    INSITU_STREAM_CUDA = 1, /* `handle` is a CUstream or cudaStream_t; 0 is the legacy stream */
+    INSITU_STREAM_OWN = 0,    /* the sequence's own, which waits for no other stream */
+    INSITU_STREAM_CUDA = 1,   /* `handle` is a CUstream or cudaStream_t; 0 is the legacy stream */
+    INSITU_STREAM_VULKAN = 2, /* `handle` points to an insitu_vulkan_sync: see vulkan.h */
 } insitu_stream_kind;
 
 /* Where a run is queued. It is tagged because zero is a real CUDA stream. */
@@ -41,7 +42,8 @@ static inline insitu_stream insitu_stream_of(insitu_stream_kind kind, void *hand
 
 typedef struct insitu_sequence_params {
     uint32_t struct_size;
-    uint32_t timestamps; /* true: time every step, at a few microseconds each on a GPU */
+    uint32_t timestamps; /* true: time every step, at a few microseconds each on a GPU. A Vulkan
+                            queue without timestamps is INSITU_E_UNSUPPORTED */
     const char *label;   /* optional; appears in errors and the log */
 } insitu_sequence_params;
 #define INSITU_SEQUENCE(...) INSITU_PARAMS(insitu_sequence_params, __VA_ARGS__)
@@ -117,9 +119,10 @@ INSITU_API bool insitu_sequence_is_usable(const insitu_sequence *sequence);
 typedef enum insitu_step_kind {
     INSITU_STEP_LAUNCH = 1,
     INSITU_STEP_FILL = 2,
-    INSITU_STEP_COPY = 3,     /* within the device */
-    INSITU_STEP_UPLOAD = 4,   /* host to GPU */
-    INSITU_STEP_DOWNLOAD = 5, /* GPU to host */
+    INSITU_STEP_COPY = 3,       /* within the device */
+    INSITU_STEP_UPLOAD = 4,     /* host to GPU */
+    INSITU_STEP_DOWNLOAD = 5,   /* GPU to host */
+    INSITU_STEP_IMAGE_COPY = 6, /* from a VkImage */
 } insitu_step_kind;
 
 /* Times count from the start of the last finished run. They are zero without `timestamps`. Names
@@ -139,7 +142,7 @@ typedef struct insitu_operation_report {
 typedef struct insitu_step_report {
     uint32_t struct_size;
     uint32_t kind;    /* insitu_step_kind */
-    const char *name; /* the kernel's, or "fill", "copy", "upload" or "download" */
+    const char *name; /* the kernel's, or the kind's: "fill", "copy" and so on */
     uint64_t size;    /* a launch's groups, else bytes */
     uint64_t start_ns;
     uint64_t end_ns;

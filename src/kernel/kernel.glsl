@@ -5,7 +5,6 @@
 
 #extension GL_EXT_buffer_reference : require
 #extension GL_EXT_control_flow_attributes : require
-#extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
 #if !INSITU_PLAIN
 #extension GL_EXT_shader_8bit_storage : require
 #extension GL_EXT_shader_16bit_storage : require
@@ -16,6 +15,7 @@
 #extension GL_KHR_shader_subgroup_vote : require
 #endif
 
+#include "insitu/kernel_args.glsl"
 #include "portable/portable.h"
 
 #define u64 uint64_t
@@ -28,18 +28,6 @@ layout(local_size_x = GROUP_SIZE) in;
 /* The back end sets these two. */
 layout(constant_id = 1000) const u32 SUBGROUP_SIZE = 1U;
 layout(constant_id = 1001) const bool LOOPS_ARE_CAPPED = false;
-
-layout(set = 1, binding = 0, std140) uniform insitu_launch_block
-{
-    u64vec2 bindings[6];
-    u64vec2 inline_slots[4];
-    u64 slot_table;
-    u32 group_count;
-    u32 first_group;
-    u64 fault;
-    u32 step;
-    u32 two;
-} launch;
 
 u64 wide_value(insitu_wide wide)
 {
@@ -55,24 +43,24 @@ insitu_wide wide_of(u64 value)
 #include "kernel/memory.glsl"
 
 /* Zero for a binding with no buffer. */
-#define binding_address(index) (launch.bindings[(index) / 2][(index) % 2])
+#define binding_address(index) (insitu_launch.bindings[(index) / 2][(index) % 2])
 
 u64 slot_address(u32 index)
 {
     if (index >= 8U)
-        return read_u64(launch.slot_table + 8U * index);
-    u64vec2 pair = launch.inline_slots[index / 2U];
+        return read_u64(insitu_launch.slot_table + 8U * index);
+    u64vec2 pair = insitu_launch.inline_slots[index / 2U];
     return index % 2U == 0U ? pair.x : pair.y;
 }
 
 u32 group_index()
 {
-    return launch.first_group + gl_WorkGroupID.x;
+    return insitu_launch.first_group + gl_WorkGroupID.x;
 }
 
 u32 group_count()
 {
-    return launch.group_count;
+    return insitu_launch.group_count;
 }
 
 /* Numbers the threads so that each subgroup has a run of them. */
@@ -92,12 +80,12 @@ void main()
     run();
     /* Once lavapipe's budget of iterations is spent, every loop ends after one. */
     if (LOOPS_ARE_CAPPED) {
-        u32 left = launch.two;
+        u32 left = insitu_launch.two;
         u32 turns = 0U;
         for (; left != 0U; left >>= 1)
             turns++;
         if (turns != 2U)
-            store_u32(launch.fault, launch.step);
+            store_u32(insitu_launch.fault, insitu_launch.step);
     }
 }
 

@@ -11,7 +11,28 @@ typedef struct insitu_block {
     void *host;
     void *device;
     uint64_t size;
+
+    /* For a back end whose commands name memory by an object and an offset. */
+    void *handle;
+    uint64_t offset;
+    uint64_t identity; /* never the same for two blocks, even at one address */
+    bool owns_handle;  /* a wrapped block's is freed with free() */
 } insitu_block;
+
+/* One end of a copy. Without a buffer it is plain host memory. */
+typedef struct insitu_end {
+    void *address;
+    insitu_buffer *buffer;
+    uint64_t offset;
+} insitu_end;
+
+/* A range that a step uses. It holds a reference, and is all that rebinding changes. */
+typedef struct insitu_use {
+    insitu_binding binding;
+    uint32_t alignment;   /* what the address must be a multiple of, or zero */
+    uint32_t call_buffer; /* in a cached plan: which of the call's buffers, or INSITU_NOT_FOUND */
+    uint64_t identity;    /* of its block, when addresses were last worked out */
+} insitu_use;
 
 struct insitu_kernel {
     atomic_uint references;
@@ -33,6 +54,11 @@ typedef struct insitu_step {
     uint64_t size;
     insitu_kernel *kernel;
     insitu_kernel_args args;
+    /* A launch's bindings and then its slots, or else what is written and then what is read. */
+    const insitu_use *uses;
+    uint32_t binding_count;
+    uint32_t slot_count;
+    uint32_t constant_bytes;
     void *to;
     const void *from;
     uint8_t value;
@@ -42,6 +68,8 @@ typedef struct insitu_step {
     uint64_t end_ns;
 } insitu_step;
 
+const char *insitu_step_name(const insitu_step *step);
+
 typedef struct insitu_steps {
     insitu_step *const *items;
     size_t count;
@@ -50,7 +78,7 @@ typedef struct insitu_steps {
 typedef struct insitu_run {
     insitu_stream stream;
     insitu_steps uploads; /* tables to refresh first */
-    bool changed;         /* addresses differ from the last run's */
+    bool changed;         /* buffers or constants differ from the last run's */
     bool waited_for;      /* the caller waits at once, so its thread may do the work */
 } insitu_run;
 
@@ -62,6 +90,8 @@ typedef struct insitu_backend {
 
     /* With no device, fails with INSITU_E_NO_DEVICE and says how to get one. */
     insitu_status (*count)(uint32_t *count);
+    /* Optional: how many of those, the last ones, are only the CPU in disguise. */
+    uint32_t (*count_software)(void);
     /* Fills in all but the kind, the index and the name. */
     insitu_status (*describe)(uint32_t index, insitu_device_info *info);
     /* Sets the device's `state`, and may change its info and traits. */
@@ -74,11 +104,14 @@ typedef struct insitu_backend {
     void (*free)(insitu_device *device, insitu_memory memory, const insitu_block *block);
     insitu_status (*adopt)(insitu_device *device, const insitu_wrap_params *params,
                            insitu_block *block);
-    insitu_status (*copy)(insitu_device *device, void *to, const void *from, uint64_t size);
+    insitu_status (*copy)(insitu_device *device, insitu_end to, insitu_end from, uint64_t size);
 
     /* Called with INSITU_LOCK_LOAD held. `kernel_unload` is optional. */
     insitu_status (*kernel_load)(insitu_kernel *kernel);
     void (*kernel_unload)(insitu_kernel *kernel);
+
+    /* Optional: checks a step as it is recorded. Its addresses are not worked out yet. */
+    insitu_status (*check_step)(insitu_device *device, const insitu_step *step);
 
     insitu_status (*queue_create)(insitu_device *device, bool timestamps, insitu_queue **queue);
     void (*queue_destroy)(insitu_queue *queue);
@@ -90,10 +123,11 @@ typedef struct insitu_backend {
     /* INSITU_E_TIMEOUT, with no message, if still running. Success fills in the steps' times. */
     insitu_status (*queue_wait)(insitu_queue *queue, uint64_t timeout_ns);
 
-    /* Optional, these two: without them only the own stream is accepted. `capture` does the
+    /* Optional: the kind of stream accepted besides the own one, and its calls. `capture` does the
      * uploads now and adds the steps to the stream's graph. It calls `release` once, from any
      * thread, when the graph no longer needs them or if it fails; `release` makes no driver call.
      */
+    insitu_stream_kind stream_kind;
     insitu_status (*check_stream)(insitu_device *device, insitu_stream stream, bool *capturing);
     insitu_status (*capture)(insitu_device *device, insitu_steps steps, const insitu_run *run,
                              void (*release)(void *user), void *user);
@@ -104,5 +138,6 @@ void insitu_cpu_run_step(const insitu_step *step);
 
 extern const insitu_backend insitu_cpu_backend;
 extern const insitu_backend insitu_cuda_backend;
+extern const insitu_backend insitu_vulkan_backend;
 
 #endif

@@ -84,7 +84,10 @@ insitu_status insitu_body_add_table(insitu_body *body, insitu_device *device, co
         .size = size,
         .to = table->live->block.device,
         .from = shadow->block.host,
+        .binding_count = 2,
     };
+    table->upload_ends[0].binding = (insitu_binding){{table->live, 0, size}, INSITU_WRITE};
+    table->upload_ends[1].binding = (insitu_binding){{shadow, 0, size}, INSITU_READ};
     return INSITU_OK;
 }
 
@@ -108,6 +111,11 @@ insitu_status insitu_body_clone(insitu_body *copy, const insitu_body *body, insi
     return INSITU_OK;
 }
 
+const insitu_use *insitu_body_uses(const insitu_body *body, const insitu_recorded_step *recorded)
+{
+    return body->uses.items ? &body->uses.items[recorded->first_use] : NULL;
+}
+
 /* Stores the uses' addresses, and says whether any changed. */
 static bool store_addresses(void **addresses, const insitu_use *uses, size_t count,
                             const insitu_device *device)
@@ -124,36 +132,45 @@ static bool store_addresses(void **addresses, const insitu_use *uses, size_t cou
 static bool resolve_launch(insitu_body *body, insitu_recorded_step *recorded,
                            const insitu_device *device)
 {
-    if (recorded->binding_count + recorded->slot_count == 0)
+    if (recorded->step.binding_count + recorded->step.slot_count == 0)
         return false;
     if (recorded->step.on_host)
         device = recorded->step.kernel->device;
     insitu_kernel_args *args = &recorded->step.args;
-    const insitu_use *uses = &body->uses.items[recorded->first_use];
-    const insitu_use *slots = uses + recorded->binding_count;
-    bool changed = store_addresses(args->binding, uses, recorded->binding_count, device);
-    if (recorded->slot_count <= INSITU_INLINE_SLOTS)
-        return store_addresses(args->inline_slot, slots, recorded->slot_count, device) || changed;
+    const insitu_use *uses = recorded->step.uses;
+    const insitu_use *slots = uses + recorded->step.binding_count;
+    bool changed = store_addresses(args->binding, uses, recorded->step.binding_count, device);
+    if (recorded->step.slot_count <= INSITU_INLINE_SLOTS)
+        return store_addresses(args->inline_slot, slots, recorded->step.slot_count, device) ||
+               changed;
 
     insitu_memory_piece *table = &body->memories.items[recorded->slot_table];
     args->slot_table =
         recorded->step.on_host ? table->shadow->block.host : table->live->block.device;
-    table->stale |= store_addresses(table->shadow->block.host, slots, recorded->slot_count, device);
+    table->stale |=
+        store_addresses(table->shadow->block.host, slots, recorded->step.slot_count, device);
     return store_addresses(args->inline_slot, slots, INSITU_INLINE_SLOTS, device) || changed;
 }
 
 bool insitu_body_resolve(insitu_body *body, const insitu_device *device)
 {
     bool changed = false;
+    for (size_t i = 0; i < body->uses.count; i++) {
+        insitu_use *use = &body->uses.items[i];
+        uint64_t identity =
+            use->binding.range.buffer ? use->binding.range.buffer->block.identity : 0;
+        changed |= identity != use->identity;
+        use->identity = identity;
+    }
     for (size_t i = 0; i < body->steps.count; i++) {
         insitu_recorded_step *recorded = &body->steps.items[i];
         insitu_step *step = &recorded->step;
+        const insitu_use *uses = step->uses = insitu_body_uses(body, recorded);
         if (step->kind == INSITU_STEP_LAUNCH) {
             changed |= resolve_launch(body, recorded, device);
             continue;
         }
-        const insitu_use *uses = &body->uses.items[recorded->first_use];
-        if (step->kind == INSITU_STEP_FILL) {
+        if (step->binding_count == 1) {
             changed |= store_addresses(&step->to, uses, 1, device);
             continue;
         }

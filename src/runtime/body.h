@@ -6,21 +6,9 @@
 #include "runtime/buffer.h"
 #include "runtime/pointer_set.h"
 
-/* A range that a step uses. It holds a reference, and is all that rebinding changes. */
-typedef struct insitu_use {
-    insitu_binding binding;
-    uint32_t alignment;   /* what the address must be a multiple of, or zero */
-    uint32_t call_buffer; /* in a cached plan: which of the call's buffers, or INSITU_NOT_FOUND */
-} insitu_use;
-
-/* A step's uses are a launch's bindings and then its slots, a fill's range, or a copy's
- * destination and source. */
 typedef struct insitu_recorded_step {
     insitu_step step;
     size_t first_use;
-    uint32_t binding_count;
-    uint32_t slot_count;
-    uint32_t constant_bytes;
     size_t slot_table; /* among the body's memories, if the slots do not fit the arguments */
 } insitu_recorded_step;
 
@@ -30,6 +18,7 @@ typedef struct insitu_memory_piece {
     insitu_buffer *shadow; /* a table's contents, in pinned memory */
     bool stale;            /* the shadow must be uploaded before the next run */
     insitu_step upload;
+    insitu_use upload_ends[2];
 } insitu_memory_piece;
 
 /* Results to look through after a run that raised their alarm. */
@@ -66,6 +55,9 @@ insitu_status insitu_body_add_table(insitu_body *body, insitu_device *device, co
 /* Fills the empty `copy` with the same steps and memories of its own, but no hooks or watches. Its
  * uses still name the original's memories. */
 insitu_status insitu_body_clone(insitu_body *copy, const insitu_body *body, insitu_device *device);
+
+/* Valid until uses are added. */
+const insitu_use *insitu_body_uses(const insitu_body *body, const insitu_recorded_step *recorded);
 
 /* Works out the steps' addresses from their uses, and says whether any changed. */
 bool insitu_body_resolve(insitu_body *body, const insitu_device *device);

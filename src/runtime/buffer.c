@@ -110,6 +110,8 @@ void insitu_buffer_destroy(insitu_buffer *buffer)
         insitu_block_give_back(buffer->device, buffer->memory, &buffer->block);
     else if (buffer->release)
         buffer->release(buffer->user);
+    if (buffer->block.owns_handle)
+        free(buffer->block.handle);
     insitu_device_release(buffer->device);
     free(buffer);
 }
@@ -136,15 +138,14 @@ uint64_t insitu_buffer_device_address(const insitu_buffer *buffer)
 
 insitu_place insitu_buffer_place(const insitu_buffer *buffer, const insitu_device *device)
 {
-    bool same_backend = buffer->device->backend == device->backend;
     if (on_gpu(buffer))
-        return same_backend && buffer->device->info.index == device->info.index
-                   ? INSITU_PLACE_OWN
-                   : INSITU_PLACE_ELSEWHERE;
+        return insitu_same_processor(buffer->device, device) ? INSITU_PLACE_OWN
+                                                             : INSITU_PLACE_ELSEWHERE;
     if (!device->backend->allocate)
         return INSITU_PLACE_OWN;
-    return same_backend && buffer->memory == INSITU_MEMORY_PINNED ? INSITU_PLACE_PINNED
-                                                                  : INSITU_PLACE_HOST;
+    return insitu_same_driver(buffer->device, device) && buffer->memory == INSITU_MEMORY_PINNED
+               ? INSITU_PLACE_PINNED
+               : INSITU_PLACE_HOST;
 }
 
 insitu_status insitu_range_check(insitu_range range, const char *what)
@@ -209,26 +210,50 @@ void *insitu_range_copy_address(insitu_range range)
     return advance(on_gpu(range.buffer) ? block->device : block->host, range.offset);
 }
 
-/* A NULL device stands for the host. */
-static insitu_status transfer(insitu_device *to_gpu, void *to, insitu_device *from_gpu,
-                              const void *from, uint64_t size)
+insitu_end insitu_end_of(insitu_range range)
+{
+    return (insitu_end){insitu_range_copy_address(range), range.buffer, range.offset};
+}
+
+static insitu_end host_end(const void *data)
+{
+    return (insitu_end){.address = (void *)data};
+}
+
+static insitu_device *gpu_of(insitu_end end)
+{
+    return end.buffer && on_gpu(end.buffer) ? end.buffer->device : NULL;
+}
+
+static insitu_status transfer(insitu_end to, insitu_end from, uint64_t size)
 {
     if (size == 0)
         return INSITU_OK;
-    insitu_device *gpu = to_gpu ? to_gpu : from_gpu;
+    insitu_device *gpu = gpu_of(to) ? gpu_of(to) : gpu_of(from);
     if (!gpu) {
         INSITU_TRACE("cpu: copy %" PRIu64 " bytes", size);
-        memcpy(to, from, size);
+        memcpy(to.address, from.address, size);
         return INSITU_OK;
     }
-    const char *verb = to_gpu && from_gpu ? "copy" : to_gpu ? "upload" : "download";
+    const char *verb = gpu_of(to) && gpu_of(from) ? "copy" : gpu_of(to) ? "upload" : "download";
     INSITU_TRACE("%s: %s %" PRIu64 " bytes, and wait", gpu->info.name, verb, size);
     return gpu->backend->copy(gpu, to, from, size);
 }
 
-static insitu_device *gpu_of(const insitu_buffer *buffer)
+/* For two GPUs that no one driver connects. */
+static insitu_status copy_through_host(insitu_range to, insitu_range from)
 {
-    return on_gpu(buffer) ? buffer->device : NULL;
+    const uint64_t most = UINT64_C(16) << 20;
+    void *piece = malloc(from.size < most ? from.size + 1 : most);
+    insitu_status status = piece ? INSITU_OK : INSITU_OUT_OF_MEMORY();
+    for (uint64_t done = 0; status == INSITU_OK && done < from.size; done += most) {
+        uint64_t size = from.size - done < most ? from.size - done : most;
+        status = insitu_buffer_download(from.buffer, from.offset + done, piece, size);
+        if (status == INSITU_OK)
+            status = insitu_buffer_upload(to.buffer, to.offset + done, piece, size);
+    }
+    free(piece);
+    return status;
 }
 
 insitu_status insitu_buffer_upload(insitu_buffer *buffer, uint64_t offset, const void *data,
@@ -238,7 +263,7 @@ insitu_status insitu_buffer_upload(insitu_buffer *buffer, uint64_t offset, const
     INSITU_TRY(insitu_range_check(range, "upload"));
     if (size != 0)
         INSITU_REQUIRE(data);
-    return transfer(gpu_of(buffer), insitu_range_copy_address(range), NULL, data, size);
+    return transfer(insitu_end_of(range), host_end(data), size);
 }
 
 insitu_status insitu_buffer_download(insitu_buffer *buffer, uint64_t offset, void *data,
@@ -248,7 +273,7 @@ insitu_status insitu_buffer_download(insitu_buffer *buffer, uint64_t offset, voi
     INSITU_TRY(insitu_range_check(range, "download"));
     if (size != 0)
         INSITU_REQUIRE(data);
-    return transfer(NULL, data, gpu_of(buffer), insitu_range_copy_address(range), size);
+    return transfer(host_end(data), insitu_end_of(range), size);
 }
 
 insitu_status insitu_buffer_copy(insitu_buffer *to, uint64_t to_offset, insitu_buffer *from,
@@ -257,6 +282,7 @@ insitu_status insitu_buffer_copy(insitu_buffer *to, uint64_t to_offset, insitu_b
     insitu_range destination = {to, to_offset, size};
     insitu_range source = {from, from_offset, size};
     INSITU_TRY(insitu_range_check_copy(destination, source));
-    return transfer(gpu_of(to), insitu_range_copy_address(destination), gpu_of(from),
-                    insitu_range_copy_address(source), size);
+    if (on_gpu(to) && on_gpu(from) && !insitu_same_driver(to->device, from->device))
+        return copy_through_host(destination, source);
+    return transfer(insitu_end_of(destination), insitu_end_of(source), size);
 }

@@ -48,5 +48,6 @@ insitu_status insitu_range_check_copy(insitu_range to, insitu_range from);
 /* The start of the range: for the kernels of `device`, or for a copy. */
 void *insitu_range_address(insitu_range range, const insitu_device *device);
 void *insitu_range_copy_address(insitu_range range);
+insitu_end insitu_end_of(insitu_range range);
 
 #endif

@@ -25,6 +25,8 @@ typedef struct insitu_device_traits {
     uint32_t subgroup_size; /* zero where kernels run in their plain form */
     uint32_t loop_limit;    /* the most iterations of all a kernel's loops, or zero for any */
     bool small_storage;     /* kernels can store 8 and 16 bits */
+    bool float_controls;    /* kernels can ask 32-bit floats to round to even and keep signed zeros,
+                               infinities and NaNs */
 } insitu_device_traits;
 
 const insitu_device_traits *insitu_sequence_traits(const insitu_sequence *sequence);

@@ -24,7 +24,11 @@ static const family families[] = {
      "CUDA was not built into this library; install the CUDA toolkit (12.0 or later), put nvcc on "
      "the PATH and build again"},
 #endif
-    {"vulkan", NULL, "Vulkan was not built: this release has no Vulkan back end; use cuda or cpu"},
+#if INSITU_HAVE_VULKAN
+    {"vulkan", &insitu_vulkan_backend, NULL},
+#else
+    {"vulkan", NULL, INSITU_VULKAN_ABSENCE},
+#endif
     {"cpu", &insitu_cpu_backend, NULL},
 };
 #define FAMILY_COUNT (sizeof families / sizeof *families)
@@ -35,6 +39,13 @@ static insitu_status count_family(const family *kind, uint32_t *count)
     if (!kind->backend)
         return INSITU_FAIL(INSITU_E_NO_DEVICE, "%s", kind->absence);
     return kind->backend->count(count);
+}
+
+/* Of the `count` devices, those that come first: all but the ones that the CPU imitates. */
+static uint32_t count_real(const family *kind, uint32_t count)
+{
+    return count != 0 && kind->backend->count_software ? count - kind->backend->count_software()
+                                                       : count;
 }
 
 static insitu_status describe(const family *kind, uint32_t index, insitu_device_info *info)
@@ -62,16 +73,20 @@ insitu_status insitu_device_list(uint32_t position, insitu_device_info *info)
 {
     INSITU_REQUIRE(info);
     uint32_t before = 0;
-    for (size_t i = 0; i < FAMILY_COUNT; i++) {
+    /* Twice round: the real devices, and then the others. */
+    for (size_t i = 0; i < 2 * FAMILY_COUNT; i++) {
+        const family *kind = &families[i % FAMILY_COUNT];
         uint32_t count;
-        if (count_family(&families[i], &count) != INSITU_OK)
+        if (count_family(kind, &count) != INSITU_OK)
             continue;
-        if (position - before < count) {
+        uint32_t first = i < FAMILY_COUNT ? 0 : count_real(kind, count);
+        uint32_t end = i < FAMILY_COUNT ? count_real(kind, count) : count;
+        if (position - before < end - first) {
             insitu_device_info ours;
-            INSITU_TRY(describe(&families[i], position - before, &ours));
+            INSITU_TRY(describe(kind, first + position - before, &ours));
             return INSITU_WRITE_STRUCT(insitu_device_info, info, &ours);
         }
-        before += count;
+        before += end - first;
     }
     return INSITU_FAIL(INSITU_E_ARGUMENT, "position is %" PRIu32 ", expected 0..%" PRIu32, position,
                        before - 1);
@@ -110,21 +125,39 @@ static insitu_status find_named(const char *name, const family **found, uint32_t
                        "device is \"%s\", expected auto, cpu, cuda[:N] or vulkan[:N]", name);
 }
 
-static insitu_status open_one(const family *kind, uint32_t index,
-                              const insitu_device_params *params, insitu_device **device)
+insitu_status insitu_device_new(const insitu_backend *backend, const insitu_device_info *info,
+                                const insitu_device_params *params, insitu_device **device)
 {
-    insitu_device_info info;
-    INSITU_TRY(describe(kind, index, &info));
-
     insitu_device *made = calloc(1, sizeof *made);
     if (!made)
         return INSITU_OUT_OF_MEMORY();
     made->references = 1;
-    made->backend = kind->backend;
-    made->info = info;
-    made->traits = (insitu_device_traits){.kind = info.kind, .processors = info.processors};
+    made->backend = backend;
+    made->info = *info;
+    made->traits = (insitu_device_traits){.kind = info->kind, .processors = info->processors};
     if (params->cache_bytes != INSITU_NO_CACHE)
         made->cache_limit = params->cache_bytes ? params->cache_bytes : DEFAULT_CACHE_BYTES;
+    *device = made;
+    return INSITU_OK;
+}
+
+bool insitu_same_driver(const insitu_device *a, const insitu_device *b)
+{
+    return a->backend == b->backend && a->realm == b->realm;
+}
+
+bool insitu_same_processor(const insitu_device *a, const insitu_device *b)
+{
+    return insitu_same_driver(a, b) && a->info.index == b->info.index;
+}
+
+static insitu_status open_one(const family *kind, uint32_t index,
+                              const insitu_device_params *params, insitu_device **device)
+{
+    insitu_device_info info;
+    insitu_device *made;
+    INSITU_TRY(describe(kind, index, &info));
+    INSITU_TRY(insitu_device_new(kind->backend, &info, params, &made));
     insitu_status status = made->backend->open(made, params);
     if (status != INSITU_OK) {
         free(made);
@@ -144,7 +177,7 @@ static insitu_status open_best(const insitu_device_params *params, insitu_device
         if (count_family(kind, &count) != INSITU_OK)
             insitu_log(INSITU_LOG_INFO, "auto passes over %s: %s", kind->name,
                        insitu_error_message());
-        for (uint32_t index = 0; index < count; index++) {
+        for (uint32_t index = 0; index < count_real(kind, count); index++) {
             if (open_one(kind, index, params, device) == INSITU_OK)
                 return INSITU_OK;
             insitu_log(INSITU_LOG_WARNING, "auto passes over a GPU: %s", insitu_error_message());

@@ -6,7 +6,8 @@ const char *insitu_step_name(const insitu_step *step)
     static const char *const names[] = {[INSITU_STEP_FILL] = "fill",
                                         [INSITU_STEP_COPY] = "copy",
                                         [INSITU_STEP_UPLOAD] = "upload",
-                                        [INSITU_STEP_DOWNLOAD] = "download"};
+                                        [INSITU_STEP_DOWNLOAD] = "download",
+                                        [INSITU_STEP_IMAGE_COPY] = "image copy"};
     return step->kernel ? step->kernel->params.name : names[step->kind];
 }
 

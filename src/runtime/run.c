@@ -55,6 +55,7 @@ insitu_steps insitu_sequence_take_uploads(insitu_sequence *sequence)
         insitu_body *body = &sequence->operations.items[i].body;
         for (size_t j = 0; j < body->memories.count; j++) {
             insitu_memory_piece *memory = &body->memories.items[j];
+            memory->upload.uses = memory->upload_ends;
             if (memory->stale && memory->upload.size != 0)
                 sequence->uploads.items[sequence->uploads.count++] = &memory->upload;
             memory->stale = false;
@@ -125,14 +126,14 @@ static insitu_status check_stream(insitu_device *device, insitu_stream stream, b
     *capturing = false;
     if (stream.kind == INSITU_STREAM_OWN)
         return INSITU_OK;
-    if (stream.kind != INSITU_STREAM_CUDA)
+    if (stream.kind > INSITU_STREAM_VULKAN)
         return INSITU_FAIL(INSITU_E_ARGUMENT,
                            "the stream's kind is %" PRIu64 ", expected an insitu_stream_kind",
                            stream.kind);
-    if (!device->backend->check_stream)
-        return INSITU_FAIL(INSITU_E_ARGUMENT,
-                           "device %s cannot use a CUDA stream; pass INSITU_OWN_STREAM",
-                           device->info.name);
+    if (stream.kind != device->backend->stream_kind)
+        return INSITU_FAIL(
+            INSITU_E_ARGUMENT, "device %s cannot use a %s stream; pass INSITU_OWN_STREAM",
+            device->info.name, stream.kind == INSITU_STREAM_CUDA ? "CUDA" : "Vulkan");
     return device->backend->check_stream(device, stream, capturing);
 }
 

@@ -74,6 +74,10 @@ insitu_status insitu_record_built_in(insitu_sequence *sequence, const char *name
                                      insitu_status (*record)(void *, insitu_sequence *),
                                      void *context);
 
+/* From a record hook: appends a step, with as many bindings and slots as it counts. */
+insitu_status insitu_sequence_add_step(insitu_sequence *sequence, const insitu_step *step,
+                                       const insitu_binding *bindings, const insitu_binding *slots);
+
 /* From a record hook: appends a copy whose ends are already checked. */
 insitu_status insitu_sequence_add_copy(insitu_sequence *sequence, insitu_range to,
                                        insitu_range from);
@@ -83,7 +87,5 @@ insitu_status insitu_watch_check(const insitu_watch *watch, const insitu_body *b
 
 /* Reads a caller's hooks. After success, their destroy hook is ours to call. */
 insitu_status insitu_read_hooks(insitu_operation *ours, const insitu_operation *theirs);
-
-const char *insitu_step_name(const insitu_step *step);
 
 #endif

@@ -4,12 +4,23 @@
 
 #include <string.h>
 
-static insitu_status add_step(insitu_body *body, const insitu_recorded_step *recorded)
+insitu_status insitu_sequence_add_step(insitu_sequence *sequence, const insitu_step *step,
+                                       const insitu_binding *bindings, const insitu_binding *slots)
 {
+    insitu_body *body = sequence->open_body;
+    insitu_device *device = sequence->device;
+    insitu_recorded_step recorded = {*step, body->uses.count, body->memories.count};
+    INSITU_TRY(insitu_body_add_uses(body, bindings, step->binding_count));
+    INSITU_TRY(insitu_body_add_uses(body, slots, step->slot_count));
+    recorded.step.uses = insitu_body_uses(body, &recorded);
+    if (device->backend->check_step)
+        INSITU_TRY(device->backend->check_step(device, &recorded.step));
+    if (step->slot_count > INSITU_INLINE_SLOTS)
+        INSITU_TRY(insitu_body_add_table(body, device, NULL, step->slot_count * sizeof(void *)));
     if (!INSITU_RESERVE(body->steps, 1))
         return INSITU_OUT_OF_MEMORY();
-    insitu_kernel_retain(recorded->step.kernel);
-    body->steps.items[body->steps.count++] = *recorded;
+    insitu_kernel_retain(step->kernel);
+    body->steps.items[body->steps.count++] = recorded;
     return INSITU_OK;
 }
 
@@ -56,10 +67,10 @@ static uint64_t groups_in(const insitu_launch *launch)
 
 static insitu_status check_launch(const insitu_sequence *sequence, const insitu_launch *launch)
 {
-    const insitu_device_info *owner = &launch->kernel->device->info;
-    if (strcmp(owner->name, sequence->device->info.name) != 0 && !launch->kernel->beside_gpu)
+    const insitu_device *owner = launch->kernel->device;
+    if (!insitu_same_processor(owner, sequence->device) && !launch->kernel->beside_gpu)
         return INSITU_FAIL(INSITU_E_ARGUMENT, "the kernel is for device %s, the sequence for %s",
-                           owner->name, sequence->device->info.name);
+                           owner->info.name, sequence->device->info.name);
     INSITU_TRY(check_count("group_count", launch->group_count, INT32_MAX));
     INSITU_TRY(check_count("group_count_y", launch->group_count_y, UINT16_MAX));
     INSITU_TRY(check_count("group_count_z", launch->group_count_z, UINT16_MAX));
@@ -80,34 +91,26 @@ static insitu_status check_launch(const insitu_sequence *sequence, const insitu_
 static insitu_status add_launch(void *context, insitu_sequence *sequence)
 {
     const insitu_launch *launch = context;
-    insitu_body *body = sequence->open_body;
     insitu_status status = check_launch(sequence, launch);
     if (status != INSITU_OK)
         return INSITU_FAIL(status, "launch of %s: %s", launch->kernel->params.name,
                            insitu_error_message());
     if (launch->group_count == 0)
         return INSITU_OK;
-    insitu_recorded_step recorded = {
-        .step = {.kind = INSITU_STEP_LAUNCH,
-                 .size = groups_in(launch),
-                 .kernel = launch->kernel,
-                 .on_host = launch->kernel->beside_gpu && sequence->device->backend->allocate,
-                 .args.group_count = (uint32_t)groups_in(launch),
-                 .args.grid = {launch->group_count, launch->group_count_y, launch->group_count_z}},
-        .first_use = body->uses.count,
+    insitu_step step = {
+        .kind = INSITU_STEP_LAUNCH,
+        .size = groups_in(launch),
+        .kernel = launch->kernel,
+        .on_host = launch->kernel->beside_gpu && sequence->device->backend->allocate,
+        .args.group_count = (uint32_t)groups_in(launch),
+        .args.grid = {launch->group_count, launch->group_count_y, launch->group_count_z},
         .binding_count = launch->binding_count,
         .slot_count = launch->slot_count,
         .constant_bytes = launch->constant_bytes,
-        .slot_table = body->memories.count,
     };
     if (launch->constant_bytes != 0)
-        memcpy(recorded.step.args.constants, launch->constants, launch->constant_bytes);
-    INSITU_TRY(insitu_body_add_uses(body, launch->bindings, launch->binding_count));
-    INSITU_TRY(insitu_body_add_uses(body, launch->slots, launch->slot_count));
-    if (launch->slot_count > INSITU_INLINE_SLOTS)
-        INSITU_TRY(insitu_body_add_table(body, sequence->device, NULL,
-                                         launch->slot_count * sizeof(void *)));
-    return add_step(body, &recorded);
+        memcpy(step.args.constants, launch->constants, launch->constant_bytes);
+    return insitu_sequence_add_step(sequence, &step, launch->bindings, launch->slots);
 }
 
 insitu_status insitu_record_launch(insitu_sequence *sequence, const insitu_launch *launch)
@@ -147,11 +150,11 @@ insitu_status insitu_sequence_set_constants(insitu_sequence *sequence, size_t op
         return INSITU_FAIL(INSITU_E_ARGUMENT,
                            "launch %zu of operation %zu is a built-in operation's, not yours",
                            launch, operation);
-    if (size != found->constant_bytes)
+    if (size != found->step.constant_bytes)
         return INSITU_FAIL(INSITU_E_ARGUMENT,
                            "size is %" PRIu32 ", and the launch of %s has %" PRIu32
                            " bytes of constants",
-                           size, found->step.kernel->params.name, found->constant_bytes);
+                           size, found->step.kernel->params.name, found->step.constant_bytes);
     sequence->changed |= memcmp(found->step.args.constants, constants, size) != 0;
     memcpy(found->step.args.constants, constants, size);
     return INSITU_OK;
@@ -179,13 +182,11 @@ insitu_status insitu_sequence_add_copy(insitu_sequence *sequence, insitu_range t
         .size = from.size,
         .needs_host = to_place == INSITU_PLACE_HOST || from_place == INSITU_PLACE_HOST ||
                       (!to_own && !from_own),
+        .binding_count = 2,
     };
-    insitu_body *body = sequence->open_body;
-    insitu_recorded_step recorded = {.step = step, .first_use = body->uses.count};
     to.size = from.size;
     const insitu_binding ends[] = {{to, INSITU_WRITE}, {from, INSITU_READ}};
-    INSITU_TRY(insitu_body_add_uses(body, ends, 2));
-    return add_step(body, &recorded);
+    return insitu_sequence_add_step(sequence, &step, ends, NULL);
 }
 
 static insitu_status add_copy(void *context, insitu_sequence *sequence)
@@ -232,13 +233,12 @@ static insitu_status add_fill(void *context, insitu_sequence *sequence)
     INSITU_TRY(insitu_range_check_reach(request->range, sequence->device, "fill"));
     if (request->range.size == 0)
         return INSITU_OK;
-    insitu_body *body = sequence->open_body;
-    insitu_recorded_step recorded = {
-        .step = {.kind = INSITU_STEP_FILL, .size = request->range.size, .value = request->value},
-        .first_use = body->uses.count,
-    };
-    INSITU_TRY(insitu_body_add_uses(body, &(insitu_binding){request->range, INSITU_WRITE}, 1));
-    return add_step(body, &recorded);
+    const insitu_step step = {.kind = INSITU_STEP_FILL,
+                              .size = request->range.size,
+                              .binding_count = 1,
+                              .value = request->value};
+    return insitu_sequence_add_step(sequence, &step,
+                                    &(insitu_binding){request->range, INSITU_WRITE}, NULL);
 }
 
 static insitu_status fill(insitu_target target, insitu_range range, uint8_t value)

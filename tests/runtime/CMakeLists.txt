@@ -1,6 +1,8 @@
 add_library(runtime_fixture STATIC fixture.c kernels.c)
 target_link_libraries(runtime_fixture PUBLIC test_support)
-target_compile_definitions(runtime_fixture PUBLIC TEST_HAVE_CUDA=$<BOOL:${INSITU_HAVE_CUDA}>)
+target_compile_definitions(runtime_fixture PUBLIC TEST_HAVE_CUDA=$<BOOL:${INSITU_HAVE_CUDA}>
+                                                  TEST_HAVE_VULKAN=$<BOOL:${INSITU_HAVE_VULKAN}>)
+target_include_directories(runtime_fixture PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
 add_executable(test_runtime main.c buffers.c devices.c kernel_launches.c logging.c one_call.c
                             operations.c outputs.c replay.c reports.c sequences.c views.c)
@@ -17,6 +19,12 @@ if(INSITU_HAVE_CUDA)
   add_executable(test_streams streams.c)
   target_link_libraries(test_streams PRIVATE runtime_fixture test_driver)
   insitu_add_cuda_test(test_streams)
+endif()
+
+if(INSITU_HAVE_VULKAN)
+  insitu_embed_glsl(runtime_fixture test_add_code kernels.comp -DADD)
+  insitu_embed_glsl(runtime_fixture test_echo_code kernels.comp -DECHO)
+  insitu_embed_glsl(runtime_fixture test_weigh_slots_code kernels.comp)
 endif()
 
 if(TARGET cuda_sim)

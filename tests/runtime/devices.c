@@ -14,14 +14,17 @@ TEST(listed_devices_open_by_name_and_auto_is_the_first)
     insitu_device_info listed = {.struct_size = sizeof listed};
     assert_true(count >= 1U + on_gpu);
     assert_fails(insitu_device_list(count, &listed), INSITU_E_ARGUMENT, "position");
-    assert_ok(insitu_device_list(count - 1, &listed));
+    while (listed.kind != INSITU_DEVICE_CPU) {
+        assert_ok(insitu_device_list(--count, &listed));
+        assert_true(listed.kind == INSITU_DEVICE_CPU || strstr(listed.architecture, "software"));
+    }
     assert_string_equal(listed.name, "cpu");
-    assert_int_equal(listed.kind, INSITU_DEVICE_CPU);
 
     assert_ok(insitu_device_list(0, &listed));
-    assert_true(listed.processors > 0 && listed.memory_bytes > 0);
+    assert_true(listed.memory_bytes > 0);
+    assert_true(listed.processors > 0 || listed.kind == INSITU_DEVICE_VULKAN);
     assert_true(listed.architecture[0] && listed.description[0]);
-    if (on_gpu) {
+    if (on_gpu && !on_vulkan) {
         assert_string_equal(listed.name, "cuda:0");
         assert_memory_equal(listed.architecture, "sm_", 3);
     }
@@ -47,7 +50,7 @@ TEST(wrong_and_missing_devices_are_explained)
     assert_int_not_equal(insitu_device_open("cuda:4294967296", &opened), INSITU_OK);
     assert_fails(insitu_device_open("cuda:99", &opened), INSITU_E_NO_DEVICE,
                  on_gpu ? "99" : "CUDA");
-    assert_fails(insitu_device_open("vulkan:99", &opened), INSITU_E_NO_DEVICE, "Vulkan");
+    assert_fails(insitu_device_open("vulkan:99", &opened), INSITU_E_NO_DEVICE, "vulkan:99");
     assert_fails(insitu_device_open("cpu", NULL), INSITU_E_ARGUMENT, "device");
 }
 
@@ -149,8 +152,10 @@ static void check_dependency_across(insitu_device *other)
 
 TEST(several_devices_work_together)
 {
-    static const char *const names[] = {"cpu", "cuda:0", "cuda:1"};
-    size_t count = !on_gpu ? 1 : insitu_device_count() > 2 ? 3 : 2;
+    const char *const names[] = {"cpu", test_device_name(), "cuda:1"};
+    insitu_device_info second = {.struct_size = sizeof second};
+    bool has_two = insitu_device_list(1, &second) == INSITU_OK && second.kind == INSITU_DEVICE_CUDA;
+    size_t count = !on_gpu ? 1 : has_two ? 3 : 2;
     for (size_t i = 0; i < count; i++) {
         insitu_device *other;
         insitu_buffer *theirs;
@@ -171,7 +176,7 @@ TEST(several_devices_work_together)
             assert_words(ours, memory);
         }
         if (on_gpu && i != 1)
-            assert_fails(insitu_run_fill(other, whole(ours), 0, OWN), INSITU_E_ARGUMENT, "cuda:0");
+            assert_fails(insitu_run_fill(other, whole(ours), 0, OWN), INSITU_E_ARGUMENT, test_device_name());
         check_dependency_across(other);
         insitu_device_close(other);
     }
@@ -214,6 +219,6 @@ TEST(a_newer_callers_struct_works_unless_it_uses_what_we_lack)
     } info = {{sizeof info}};
     assert_ok(insitu_device_describe(device, &info.known));
     assert_int_equal(info.known.struct_size, sizeof info);
-    assert_int_equal(info.known.kind, on_gpu ? INSITU_DEVICE_CUDA : INSITU_DEVICE_CPU);
+    assert_int_equal(info.known.kind, on_vulkan ? INSITU_DEVICE_VULKAN : on_gpu ? INSITU_DEVICE_CUDA : INSITU_DEVICE_CPU);
     assert_int_equal(info.added, 0);
 }

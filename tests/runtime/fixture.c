@@ -22,6 +22,7 @@ typedef enum handle_kind {
 insitu_device *device;
 insitu_kernel *kernels[KERNEL_COUNT];
 bool on_gpu;
+bool on_vulkan;
 
 static struct CMUnitTest tests[MAX_TESTS];
 static size_t test_count;
@@ -347,6 +348,7 @@ void reopen_device(const insitu_device_params *params)
     close_device();
     device = test_open_device(params);
     on_gpu = strcmp(test_device_name(), "cpu") != 0;
+    on_vulkan = strncmp(test_device_name(), "vulkan", strlen("vulkan")) == 0;
     for (int i = 0; i < KERNEL_COUNT; i++)
         assert_ok(create_kernel(device, i, &kernels[i]));
     assert_ok(

@@ -13,6 +13,11 @@
 #define MILLISECOND UINT64_C(1000000)
 #define OWN INSITU_OWN_STREAM
 
+/* Declares code that the build embeds. */
+#define TEST_CODE(symbol)                                                                          \
+    extern const unsigned char symbol[];                                                           \
+    extern const size_t symbol##_size
+
 /* Defines a test and adds it to those that run_registered_tests runs. */
 #define TEST(name)                                                                                 \
     static void name(void **state);                                                                \
@@ -29,6 +34,7 @@ int run_registered_tests(int argc, char **argv);
 extern insitu_device *device;
 extern insitu_kernel *kernels[KERNEL_COUNT];
 extern bool on_gpu;
+extern bool on_vulkan;
 
 /* Replaces `device` and `kernels`, and drops all that was made on the old device. */
 void reopen_device(const insitu_device_params *params);

@@ -47,9 +47,9 @@ static insitu_status record_echo_of_odd_sizes(void *out, insitu_sequence *sequen
         assert_ok(i % 2 ? insitu_sequence_scratch(sequence, 13 * i, &bindings[i].range)
                         : insitu_sequence_table(sequence, NULL, 13 * i, &bindings[i].range));
     }
+    static const char constants[INSITU_MAX_CONSTANT_BYTES];
     return insitu_record_launch(sequence, INSITU_LAUNCH(.kernel = kernels[KERNEL_ECHO],
-                                                        .group_count = 1, .bindings = bindings,
-                                                        .binding_count = INSITU_MAX_BINDINGS));
+      .group_count = 1, .bindings = bindings, .binding_count = INSITU_MAX_BINDINGS, .constants = constants, .constant_bytes = sizeof constants));
 }
 
 TEST(scratch_and_tables_are_aligned_and_apart)
@@ -69,6 +69,8 @@ TEST(scratch_and_tables_are_aligned_and_apart)
 
 TEST(a_kernel_may_have_more_than_48_kib_of_shared_memory)
 {
+    if (on_vulkan)
+        skip();
     static uint32_t before[REVERSE_WORDS];
     static uint32_t after[REVERSE_WORDS];
     insitu_buffer *words = new_noise(INSITU_MEMORY_DEVICE, sizeof before, 3);
@@ -152,7 +154,7 @@ TEST(wrong_kernels_are_refused)
         {.name = "test_add", .group_size = 32, .shared_bytes = 1 << 20},
         {.name = "test_add", .group_size = 32, .code = "not code", .code_size = 3},
     };
-    for (size_t i = 0; on_gpu && i < COUNT_OF(wrong); i++) {
+    for (size_t i = 0; on_gpu && !on_vulkan && i < COUNT_OF(wrong); i++) {
         insitu_kernel_params params = wrong[i];
         params.struct_size = sizeof params;
         if (!params.code) {

@@ -1,10 +1,17 @@
 #include "fixture.h"
+#include "runtime/backend.h"
 
 #include <stdatomic.h>
 
 #if TEST_HAVE_CUDA
 extern const unsigned char test_kernel_code[];
 extern const size_t test_kernel_code_size;
+#endif
+
+#if TEST_HAVE_VULKAN
+TEST_CODE(test_add_code);
+TEST_CODE(test_echo_code);
+TEST_CODE(test_weigh_slots_code);
 #endif
 
 static void add(const insitu_kernel_args *args, uint32_t group, uint32_t worker)
@@ -59,6 +66,33 @@ static void reverse(const insitu_kernel_args *args, uint32_t group, uint32_t wor
     }
 }
 
+/* A shader cannot spin on lavapipe, so the gate is the CPU's kernel, which a run on Vulkan stops for. So is the
+ * reversal, which no test launches there. */
+static insitu_status create_on_vulkan(insitu_device *owner, test_kernel_id id,
+                                      insitu_kernel_params *params, insitu_kernel **kernel)
+{
+#if TEST_HAVE_VULKAN
+    const struct {
+        const unsigned char *code;
+        size_t size;
+    } shaders[KERNEL_COUNT] = {
+        [KERNEL_ADD] = {test_add_code, test_add_code_size},
+        [KERNEL_WEIGH_SLOTS] = {test_weigh_slots_code, test_weigh_slots_code_size},
+        [KERNEL_ECHO] = {test_echo_code, test_echo_code_size},
+    };
+    params->code = shaders[id].code;
+    params->code_size = shaders[id].size;
+#endif
+    if (id != KERNEL_GATE && id != KERNEL_REVERSE)
+        return insitu_kernel_create(owner, params, kernel);
+    insitu_device *cpu;
+    assert_ok(insitu_device_open_with("cpu", INSITU_DEVICE(.threads = 1), &cpu));
+    assert_ok(insitu_kernel_create(cpu, params, kernel));
+    (*kernel)->beside_gpu = true;
+    insitu_device_close(cpu);
+    return INSITU_OK;
+}
+
 insitu_status create_kernel(insitu_device *owner, test_kernel_id id, insitu_kernel **kernel)
 {
     static const insitu_kernel_params all[KERNEL_COUNT] = {
@@ -73,6 +107,9 @@ insitu_status create_kernel(insitu_device *owner, test_kernel_id id, insitu_kern
     insitu_kernel_params params = all[id];
     params.struct_size = sizeof params;
     params.group_size = GROUP_SIZE;
+    insitu_device_info info = {.struct_size = sizeof info};
+    if (insitu_device_describe(owner, &info) == INSITU_OK && info.kind == INSITU_DEVICE_VULKAN)
+        return create_on_vulkan(owner, id, &params, kernel);
 #if TEST_HAVE_CUDA
     params.code = test_kernel_code;
     params.code_size = test_kernel_code_size;

@@ -1,4 +1,5 @@
-/* The kernels that the runtime's tests launch. Each exists in kernels.c and in kernels.cu. */
+/* The kernels that the runtime's tests launch. Each exists in kernels.c and in kernels.cu, and
+ * most in kernels.comp. */
 #ifndef INSITU_TESTS_RUNTIME_KERNELS_H
 #define INSITU_TESTS_RUNTIME_KERNELS_H
 

@@ -56,6 +56,7 @@ static void scene_cpu_alone(void)
     insitu_device_info info = {.struct_size = sizeof info};
     REQUIRE(!insitu_device_open("cpu", &cpu) && can_fill(cpu));
     REQUIRE(!dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD));
+    REQUIRE(!dlopen("libvulkan.so.1", RTLD_NOW | RTLD_NOLOAD));
     REQUIRE(!insitu_device_describe(cpu, &info));
     insitu_device_close(cpu);
     printf("%s", info.architecture);
@@ -66,6 +67,10 @@ static void scene_without_cuda(void)
     insitu_device *opened;
     REQUIRE(insitu_device_open("cuda", &opened) == INSITU_E_NO_DEVICE);
     puts(insitu_error_message());
+    setenv("VK_DRIVER_FILES", "none", 1);
+    setenv("VK_ICD_FILENAMES", "none", 1);
+    REQUIRE(insitu_device_open("vulkan", &opened) == INSITU_E_NO_DEVICE);
+    REQUIRE(strstr(insitu_error_message(), "install"));
     REQUIRE(insitu_device_count() == 1);
     REQUIRE(!insitu_device_open("auto", &opened) && can_fill(opened));
     insitu_device_close(opened);
@@ -217,7 +222,7 @@ static void after_fork(insitu_sequence *sequence, insitu_buffer *words)
     insitu_device *opened;
     if (on_gpu) {
         insitu_buffer *buffer;
-        REQUIRE(blames_fork(insitu_device_open("cuda", &opened)));
+        REQUIRE(blames_fork(insitu_device_open(test_device_name(), &opened)));
         REQUIRE(blames_fork(insitu_sequence_run(sequence, OWN)));
         REQUIRE(blames_fork(insitu_buffer_create(device, INSITU_MEMORY_DEVICE, 1 << 24, &buffer)));
         REQUIRE(blames_fork(insitu_buffer_upload(words, 0, "x", 1)));
@@ -234,7 +239,7 @@ static void after_fork(insitu_sequence *sequence, insitu_buffer *words)
     _exit(EXIT_SUCCESS);
 }
 
-TEST(after_a_fork_the_cpu_works_and_cuda_explains_why_it_cannot)
+TEST(after_a_fork_the_cpu_works_and_a_gpu_explains_why_it_cannot)
 {
 #ifdef UNDER_THREAD_SANITIZER
     skip(); /* it cannot start threads in the child of a process that has some */

@@ -174,11 +174,11 @@ static insitu_status copy_now(insitu_device *device, void *to, const void *from,
     return insitu_cuda_check(device, queued != CUDA_SUCCESS ? queued : done, "a copy");
 }
 
-static insitu_status copy(insitu_device *device, void *to, const void *from, uint64_t size)
+static insitu_status copy(insitu_device *device, insitu_end to, insitu_end from, uint64_t size)
 {
     insitu_cuda_scope scope;
     INSITU_TRY(insitu_cuda_enter(device, &scope));
-    return insitu_cuda_leave(&scope, copy_now(device, to, from, size));
+    return insitu_cuda_leave(&scope, copy_now(device, to.address, from.address, size));
 }
 
 static insitu_status load_own_module(insitu_kernel *kernel, CUmodule *module)
@@ -278,6 +278,7 @@ const insitu_backend insitu_cuda_backend = {
     .queue_after = insitu_cuda_queue_after,
     .queue_submit = insitu_cuda_queue_submit,
     .queue_wait = insitu_cuda_queue_wait,
+    .stream_kind = INSITU_STREAM_CUDA,
     .check_stream = insitu_cuda_check_stream,
     .capture = insitu_cuda_capture,
 };
