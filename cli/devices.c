@@ -9,10 +9,12 @@
 static void print_device(const insitu_device_info *info, json *out)
 {
     if (!out) {
-        printf("%-9s %s (%s, %" PRIu32 " %s%s, %.1f GiB)\n", info->name, info->description,
-               info->architecture, info->processors,
-               info->kind == INSITU_DEVICE_CPU ? "thread" : "multiprocessor",
-               info->processors == 1 ? "" : "s", (double)info->memory_bytes / (1 << 30));
+        printf("%-9s %s (%s, ", info->name, info->description, info->architecture);
+        if (info->processors != 0)
+            printf("%" PRIu32 " %s%s, ", info->processors,
+                   info->kind == INSITU_DEVICE_CPU ? "thread" : "multiprocessor",
+                   info->processors == 1 ? "" : "s");
+        printf("%.1f GiB)\n", (double)info->memory_bytes / (1 << 30));
         return;
     }
     json_open(out, NULL, '{');

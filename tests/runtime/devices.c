@@ -176,7 +176,8 @@ TEST(several_devices_work_together)
             assert_words(ours, memory);
         }
         if (on_gpu && i != 1)
-            assert_fails(insitu_run_fill(other, whole(ours), 0, OWN), INSITU_E_ARGUMENT, test_device_name());
+            assert_fails(insitu_run_fill(other, whole(ours), 0, OWN), INSITU_E_ARGUMENT,
+                         test_device_name());
         check_dependency_across(other);
         insitu_device_close(other);
     }
@@ -219,6 +220,8 @@ TEST(a_newer_callers_struct_works_unless_it_uses_what_we_lack)
     } info = {{sizeof info}};
     assert_ok(insitu_device_describe(device, &info.known));
     assert_int_equal(info.known.struct_size, sizeof info);
-    assert_int_equal(info.known.kind, on_vulkan ? INSITU_DEVICE_VULKAN : on_gpu ? INSITU_DEVICE_CUDA : INSITU_DEVICE_CPU);
+    assert_int_equal(info.known.kind, on_vulkan ? INSITU_DEVICE_VULKAN
+                                      : on_gpu  ? INSITU_DEVICE_CUDA
+                                                : INSITU_DEVICE_CPU);
     assert_int_equal(info.added, 0);
 }

@@ -48,8 +48,10 @@ static insitu_status record_echo_of_odd_sizes(void *out, insitu_sequence *sequen
                         : insitu_sequence_table(sequence, NULL, 13 * i, &bindings[i].range));
     }
     static const char constants[INSITU_MAX_CONSTANT_BYTES];
-    return insitu_record_launch(sequence, INSITU_LAUNCH(.kernel = kernels[KERNEL_ECHO],
-      .group_count = 1, .bindings = bindings, .binding_count = INSITU_MAX_BINDINGS, .constants = constants, .constant_bytes = sizeof constants));
+    return insitu_record_launch(
+        sequence, INSITU_LAUNCH(.kernel = kernels[KERNEL_ECHO], .group_count = 1,
+                                .bindings = bindings, .binding_count = INSITU_MAX_BINDINGS,
+                                .constants = constants, .constant_bytes = sizeof constants));
 }
 
 TEST(scratch_and_tables_are_aligned_and_apart)

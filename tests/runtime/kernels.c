@@ -66,8 +66,8 @@ static void reverse(const insitu_kernel_args *args, uint32_t group, uint32_t wor
     }
 }
 
-/* A shader cannot spin on lavapipe, so the gate is the CPU's kernel, which a run on Vulkan stops for. So is the
- * reversal, which no test launches there. */
+/* A shader cannot spin on lavapipe, so the gate is the CPU's kernel, which a run on Vulkan stops
+ * for. So is the reversal, which no test launches there. */
 static insitu_status create_on_vulkan(insitu_device *owner, test_kernel_id id,
                                       insitu_kernel_params *params, insitu_kernel **kernel)
 {
