@@ -74,6 +74,13 @@ ARRAY(u64_array, u64, 8);
 /* The low halves of two words, in one. */
 #define pack_halves(low, high) __byte_perm(U32(low), U32(high), 0x5410)
 
+/* An atomic OR in shared memory. Zeros are skipped, since they would only collide. */
+INSITU_FN void shared_or(u32 &place, u32 value)
+{
+    if (value != 0)
+        atomicOr(&place, value);
+}
+
 INSITU_FN u64 wide_value(insitu_wide wide)
 {
     return U64(insitu_wide_value(wide));
@@ -96,6 +103,7 @@ INSITU_FN void prefetch(u64 address)
 
 #define thread_index() threadIdx.x
 #define group_index() blockIdx.x
+#define group_count() gridDim.x
 
 template <u32 Size>
 INSITU_FN u32 scan_group(u32 value, u32 &total)

@@ -23,14 +23,21 @@
     void run()
 
 #define atomic_or atomicOr
+#define shared_or(place, value) if ((value) != 0U) atomicOr(place, value)
 #define atomic_max atomicMax
 
 #define count_ones(bits) U32(bitCount(bits))
 #define lowest_bit(bits) U32(findLSB(bits))
 #define leading_zeros(bits) U32(31 - findMSB(U32(bits)))
+#define highest_bit(bits) findMSB(U32(bits))
 #define reverse_bits bitfieldReverse
 #define pack_halves(low, high) bitfieldInsert(U32(low), U32(high), 16, 16)
 #define prefetch(address)
+
+u32 nonzero_halves(u32 halves)
+{
+    return (((halves & 0x7FFF7FFFU) + 0x7FFF7FFFU) | halves) >> 15 & 0x00010001U;
+}
 
 i32 dot4(u32 weights, u32 bytes, i32 sum)
 {

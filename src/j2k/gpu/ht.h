@@ -7,42 +7,40 @@
 
 #define WINDOW_BITS (32U * GROUP_SIZE)
 
-/* The streams before stuffing. MagSgn's is a ring that holds a window and one turn's bits. When it
- * is done, the stuffed VLC bytes take its place. */
-#define RING_WORDS 512U
+/* The streams before stuffing. VLC and MEL have room for a whole block, and MagSgn drains when
+ * another turn might not fit. Once it is done, the stuffed VLC bytes take its place. */
 #define MAGSGN_WORDS 0U
-#define VLC_WORDS (RING_WORDS + GROUP_SIZE)
-#define MEL_WORDS (VLC_WORDS + RING_WORDS)
-#define STREAM_WORDS (MEL_WORDS + 2U * GROUP_SIZE)
+#define VLC_WORDS 768U
+#define MEL_WORDS 1280U
+#define STREAM_WORDS 1344U
+#define TURN_BITS (GROUP_SIZE * 16U * (WIDE ? 21U : 16U))
+#define DRAIN_BITS (32U * VLC_WORDS - TURN_BITS - 2U * WINDOW_BITS)
 
 SHARED u32 streams[STREAM_WORDS];
 
-#define STREAM_WORD(stream, index) streams[(stream) + (index) % RING_WORDS]
-
 INSITU_FN void put(u32 stream, u32 position, u64 bits)
 {
-    u32 word = position / 32U;
+    u32 word = stream + position / 32U;
     u32 shift = position % 32U;
+    u32 first = U32(bits) << shift;
     u32 second = funnel_left(U32(bits), U32(bits >> 32), shift);
     u32 third = funnel_left(U32(bits >> 32), 0U, shift);
-    atomic_or(STREAM_WORD(stream, word), U32(bits) << shift);
-    if (second != 0U)
-        atomic_or(STREAM_WORD(stream, word + 1U), second);
-    if (third != 0U)
-        atomic_or(STREAM_WORD(stream, word + 2U), third);
+    shared_or(streams[word], first);
+    shared_or(streams[word + 1U], second);
+    shared_or(streams[word + 2U], third);
 }
 
 INSITU_FN u32 peek(u32 stream, u32 position)
 {
-    u32 word = position / 32U;
-    return funnel_right(STREAM_WORD(stream, word), STREAM_WORD(stream, word + 1U), position % 32U);
+    u32 word = stream + position / 32U;
+    return funnel_right(streams[word], streams[word + 1U], position % 32U);
 }
 
 INSITU_STRUCT(stuffer)
 {
-    u32 length;    /* bits put so far */
-    u32 done;      /* bits that have left, those stuffed included */
-    u32 stuffed;   /* not counting any after the stream's end */
+    u32 end;       /* of the bits in shared memory */
+    u32 next;      /* the first of those that has not left; past `end` once all have */
+    u32 done;      /* bits that have left in windows, those stuffed included */
     u32 last_word; /* this thread's in the last window */
 };
 
@@ -54,7 +52,7 @@ INSITU_FN stuffer new_stuffer(u32 length)
 
 INSITU_FN u32 stuffed_length(stuffer state)
 {
-    return state.length + state.stuffed;
+    return state.done + state.end - state.next;
 }
 
 /* The top bit of each byte that may carry only 7 bits. `before` holds the byte before each. */
@@ -70,7 +68,7 @@ INSITU_FN u32 stuffed_bytes(u32 stream, u32 word, u32 before)
 INSITU_FN void stuff_window(u32 stream, INOUT(stuffer, state))
 {
     u32 first_bit = 32U * thread_index();
-    u32 word = peek(stream, state.done - state.stuffed + first_bit);
+    u32 word = peek(stream, state.next + first_bit);
     u32 unsettled = 0xFFFFFFFFU;
     for (;;) {
         u32 passed = thread_index() == GROUP_SIZE - 1U ? state.last_word : word;
@@ -83,24 +81,28 @@ INSITU_FN void stuff_window(u32 stream, INOUT(stuffer, state))
         u32 kept = gap < first_bit ? 0U : gap_bit - 1U;
         unsettled = ~(kept | gap_bit);
         word = (word & kept) | (funnel_left(before, word, 1U) & unsettled);
-        state.stuffed += U32(state.done + gap <= stuffed_length(state));
+        state.next -= U32(state.done + gap <= stuffed_length(state)); /* not past the end */
     }
     state.last_word = word;
+    state.next += WINDOW_BITS;
     state.done += WINDOW_BITS;
 }
 
-/* Sends whole windows to the slot while more than one is left. */
+/* Sends whole windows to the slot while more than one is left, and moves the rest to the front. */
 INSITU_FN void drain_magsgn(INOUT(stuffer, state), u64 slot)
 {
     barrier();
     while (stuffed_length(state) > state.done + WINDOW_BITS) {
-        u32 first_word = (state.done - state.stuffed) / 32U;
+        u32 offset = state.done / 8U + 4U * thread_index();
         stuff_window(MAGSGN_WORDS, state);
-        store_u32(slot + (state.done - WINDOW_BITS) / 8U + 4U * thread_index(), state.last_word);
-        barrier();
-        if (first_word + thread_index() < (state.done - state.stuffed) / 32U)
-            STREAM_WORD(MAGSGN_WORDS, first_word + thread_index()) = 0U;
+        store_u32(slot + offset, state.last_word);
     }
+    u32 rest = peek(MAGSGN_WORDS, state.next + 32U * thread_index());
+    barrier();
+    for (u32 i = thread_index(); 32U * i < state.end; i += GROUP_SIZE)
+        streams[MAGSGN_WORDS + i] = i < GROUP_SIZE ? rest : 0U;
+    state.end -= state.next;
+    state.next = 0U;
     barrier();
 }
 
@@ -108,7 +110,7 @@ INSITU_FN void drain_magsgn(INOUT(stuffer, state), u64 slot)
 INSITU_FN u32 finish_magsgn(stuffer state, u64 slot)
 {
     if (thread_index() == 0U)
-        put(MAGSGN_WORDS, state.length, U64(0xFFU));
+        put(MAGSGN_WORDS, state.end, U64(0xFFU));
     barrier();
     u32 size = 0U;
     while (state.done < stuffed_length(state)) {
@@ -237,12 +239,13 @@ KERNEL_MAIN(insitu_j2k_launch)
     u32 x = thread_index() % runs_across * 8U;
     u32 y = thread_index() / runs_across * 2U;
     u32 significant = 0U;
-    u32 last_rho = 0U;
+    u32 last_patterns = 0U;
     ROLLED
     for (i32 left = I32(runs_across * ((block.height + 1U) / 2U)); left > 0;
          left -= I32(GROUP_SIZE)) {
-        coded_run coded = code_run(coefficients, block, tables + constants.codes, x, y, last_rho);
-        significant |= coded.significant;
+        coded_run coded =
+            code_run(coefficients, block, tables + constants.codes, x, y, last_patterns);
+        significant |= coded.patterns;
         x += GROUP_SIZE % runs_across * 8U;
         y += GROUP_SIZE / runs_across * 2U;
         if (x >= block.width) {
@@ -258,22 +261,22 @@ KERNEL_MAIN(insitu_j2k_launch)
         u32 starts = group_exclusive_add(lengths, totals);
         put(VLC_WORDS, vlc_length + (starts >> 16), coded.vlc.bits);
         vlc_length += totals >> 16;
-        u32 position = magsgn.length + (starts & 0xFFFFU);
+        u32 position = magsgn.end + (starts & 0xFFFFU);
         UNROLL
         for (int i = 0; i < 2 * RUN_QUADS; i++) {
             if (WIDE || i % 2 == 0)
                 put(MAGSGN_WORDS, position, coded.magsgn[i].bits);
             position += coded.magsgn[i].length;
         }
-        magsgn.length += totals & 0xFFFFU;
+        magsgn.end += totals & 0xFFFFU;
 
-        if (group_any(coded.mel_count != 0U)) {
-            starts = group_exclusive_add(coded.mel_count, totals);
-            if (coded.mel_symbols != 0U)
-                put(MEL_WORDS, mel_count + starts, U64(coded.mel_symbols));
+        if (group_any(has_mel_symbols(coded))) {
+            bit_string symbols = mel_symbols(coded);
+            put(MEL_WORDS, mel_count + group_exclusive_add(symbols.length, totals), symbols.bits);
             mel_count += totals;
         }
-        drain_magsgn(magsgn, slot);
+        if (magsgn.end > DRAIN_BITS)
+            drain_magsgn(magsgn, slot);
     }
 
     insitu_j2k_coded result = {0U, 0U};

@@ -6,6 +6,7 @@
 
 #define RUN_QUADS 4
 #define BOTH_HALVES 0x00010001U
+#define EACH_QUAD 0x01010101U /* a word can hold a byte for each quad */
 
 /* Two coefficients side by side: the halves of `x`, or else `x` and `y`. */
 #define duo uvec2
@@ -20,37 +21,34 @@ INSITU_FN u32 read_coefficient(u64 address)
     return WIDE ? read_u32(address) : read_u16(address);
 }
 
-/* The first `count` of 8 coefficients, then zeros. */
-INSITU_FN duo_row read_duos(u64 address, i32 count)
+INSITU_FN duo_row duos_of(uvec4 first, uvec4 second)
 {
-    u32 words[8];
-    if (count >= 8 && (U32(address) & 15U) == 0U) {
-        UNROLL
-        for (int i = 0; i < 8; i += 4) {
-            uvec4 four =
-                WIDE || i == 0 ? read_uvec4(address + U32(4 * i)) : make_uvec4(0U, 0U, 0U, 0U);
-            words[i] = four.x;
-            words[i + 1] = four.y;
-            words[i + 2] = four.z;
-            words[i + 3] = four.w;
-        }
-    } else {
-        UNROLL
-        for (int i = 0; i < 8; i++)
-            words[i] = 0U;
-        if (count > 0) {
-            UNROLL
-            for (int i = 0; i < 8; i++) {
-                u32 bits = i < count ? read_coefficient(address + U32(WIDE ? 4 * i : 2 * i)) : 0U;
-                words[WIDE ? i : i / 2] |= WIDE ? bits : bits << (i % 2 * 16);
-            }
-        }
-    }
+    u32 words[8] = {first.x, first.y, first.z, first.w, second.x, second.y, second.z, second.w};
     duo_row duos;
     UNROLL
     for (int i = 0; i < RUN_QUADS; i++)
         duos.at[i] = WIDE ? make_uvec2(words[2 * i], words[2 * i + 1]) : make_uvec2(words[i], 0U);
     return duos;
+}
+
+INSITU_FN duo_row read_aligned_duos(u64 address, bool present)
+{
+    uvec4 zeros = make_uvec4(0U, 0U, 0U, 0U);
+    return duos_of(present ? read_uvec4(address) : zeros,
+                   WIDE && present ? read_uvec4(address + 16U) : zeros);
+}
+
+/* The first `count` of 8 coefficients, then zeros. */
+INSITU_FN duo_row read_duos(u64 address, i32 count)
+{
+    u32 words[8] = {0U, 0U, 0U, 0U, 0U, 0U, 0U, 0U};
+    UNROLL
+    for (int i = 0; i < 8; i++) {
+        u32 bits = i < count ? read_coefficient(address + U32(WIDE ? 4 * i : 2 * i)) : 0U;
+        words[WIDE ? i : i / 2] |= WIDE ? bits : bits << (i % 2 * 16);
+    }
+    return duos_of(make_uvec4(words[0], words[1], words[2], words[3]),
+                   make_uvec4(words[4], words[5], words[6], words[7]));
 }
 
 INSITU_FN u32 left_magnitude(duo both)
@@ -84,7 +82,7 @@ INSITU_FN split_duo split(duo both)
     } else {
         u32 signs = both.x >> 15 & BOTH_HALVES;
         u32 magnitudes = (both.x ^ signs * 0xFFFFU) + signs;
-        parts.significant = (magnitudes + 0x7FFF7FFFU) >> 15 & BOTH_HALVES;
+        parts.significant = nonzero_halves(magnitudes);
         parts.odd = make_uvec2(2U * magnitudes - parts.significant, 0U);
         parts.value = make_uvec2(parts.odd.x - parts.significant + signs, 0U);
     }
@@ -136,21 +134,22 @@ INSITU_STRUCT(coded_run)
 {
     bit_string magsgn[2 * RUN_QUADS]; /* each column; or each quad, in the even ones */
     bit_string vlc;
-    u32 mel_symbols;
-    u32 mel_count;
-    u32 significant; /* not zero if any sample is */
+    u32 patterns;        /* rho, in a byte for each quad */
+    u32 without_context; /* 1 in the byte of each quad whose context is 0 */
+    u32 pairs[2];        /* the entries of their u values */
 };
 
+/* `top_bit` is U - 1. */
 INSITU_FN void code_magnitudes(INOUT(coded_run, coded), int quad, split_duo top, split_duo bottom,
-                               u32 bound, u32 known)
+                               u32 top_bit, u32 known)
 {
     u32 spread = known * 0x4001U;
     u32 top_known = spread & BOTH_HALVES;
     u32 bottom_known = spread >> 1 & BOTH_HALVES;
-    duo upper = without_bits(top.value, top_known, bound - 1U);
-    duo lower = without_bits(bottom.value, bottom_known, bound - 1U);
-    u32 top_lengths = bound * top.significant - top_known;
-    u32 lengths = bound * bottom.significant - bottom_known + top_lengths;
+    duo upper = without_bits(top.value, top_known, top_bit);
+    duo lower = without_bits(bottom.value, bottom_known, top_bit);
+    u32 top_lengths = (top_bit + 1U) * top.significant - top_known;
+    u32 lengths = (top_bit + 1U) * bottom.significant - bottom_known + top_lengths;
     if (WIDE) {
         coded.magsgn[2 * quad].bits = upper.x | U64(lower.x) << (top_lengths & 31U);
         coded.magsgn[2 * quad].length = lengths & 63U;
@@ -165,91 +164,117 @@ INSITU_FN void code_magnitudes(INOUT(coded_run, coded), int quad, split_duo top,
     }
 }
 
-INSITU_FN void add_symbol(INOUT(coded_run, coded), u32 present, u32 symbol)
+/* The larger magnitude of the two samples above each quad's left edge, and the last one's right. */
+INSITU_STRUCT(corner_row)
 {
-    coded.mel_symbols |= (symbol & present) << coded.mel_count;
-    coded.mel_count += present;
+    u32 at[RUN_QUADS + 1];
+};
+
+INSITU_FN corner_row find_corners(u32 before, duo_row above, u32 after)
+{
+    corner_row corners;
+    u32 left = left_magnitude(make_uvec2(before, 0U));
+    UNROLL
+    for (int i = 0; i < RUN_QUADS; i++) {
+        corners.at[i] = max(left, left_magnitude(above.at[i]));
+        left = right_magnitude(above.at[i]);
+    }
+    corners.at[RUN_QUADS] = max(left, left_magnitude(make_uvec2(after, 0U)));
+    return corners;
+}
+
+/* `previous` holds the pattern of the quad to the left of each. */
+INSITU_FN u32 find_contexts(u32 previous, corner_row corners, bool first_row)
+{
+    u32 above = 0U;
+    UNROLL
+    for (int i = 0; i <= RUN_QUADS; i++)
+        above += min(corners.at[i], 1U) * ((i < RUN_QUADS ? 1U << 8 * (i % 4) : 0U) +
+                                           (i > 0 ? 4U << 8 * ((i + 3) % 4) : 0U));
+    u32 in_first_row = (previous >> 1 & 7U * EACH_QUAD) | (previous & EACH_QUAD);
+    u32 in_later_row = ((previous >> 1 | previous >> 2) & 2U * EACH_QUAD) | above;
+    return first_row ? in_first_row : in_later_row;
 }
 
 /* The run starts at (x, y) of the block, and may lie below it. Every thread makes the call, with
- * the runs in raster order. `last_rho` carries the last quad's pattern to the next call. */
+ * the runs in raster order. `last_patterns` carries this thread's from one call to the next. */
 INSITU_FN coded_run code_run(u64 coefficients, located_block block, u64 codes, u32 x, u32 y,
-                             INOUT(u32, last_rho))
+                             INOUT(u32, last_patterns))
 {
     u32 size = WIDE ? 4U : 2U;
-    u64 address = coefficients + U64(y) * block.pitch + x * size;
+    u64 address = coefficients + (U64(y) * block.pitch + x * size);
+    u64 address_above = address - block.pitch;
     i32 count = y < block.height ? I32(block.width - x) : 0;
-    u32 later_row = min(y, 1U);
     i32 count_above = y > 0U ? count : 0;
-    duo_row above = read_duos(address - block.pitch, count_above);
-    duo_row upper = read_duos(address, count);
-    duo_row lower = read_duos(address + block.pitch, y + 1U < block.height ? count : 0);
-    u32 before = count_above > 0 && x > 0U ? read_coefficient(address - block.pitch - size) : 0U;
-    u32 after = count_above > 8 ? read_coefficient(address - block.pitch + 8U * size) : 0U;
-
-    /* The larger of the two samples above each quad's left edge. */
-    u32 corners[RUN_QUADS + 1];
-    UNROLL
-    for (int i = 0; i <= RUN_QUADS; i++) {
-        u32 left = i == 0 ? left_magnitude(make_uvec2(before, 0U))
-                          : right_magnitude(above.at[max(i - 1, 0)]);
-        u32 right = left_magnitude(i == RUN_QUADS ? make_uvec2(after, 0U)
-                                                  : above.at[min(i, RUN_QUADS - 1)]);
-        corners[i] = max(left, right);
+    i32 count_below = y + 1U < block.height ? count : 0;
+    u32 before = count_above > 0 && x > 0U ? read_coefficient(address_above - size) : 0U;
+    u32 after = count_above > 8 ? read_coefficient(address_above + 8U * size) : 0U;
+    duo_row above;
+    duo_row upper;
+    duo_row lower;
+    u32 present = count > 0 ? EACH_QUAD : 0U;
+    if (U32(coefficients) % 16U == 0U && block.width % 8U == 0U) {
+        above = read_aligned_duos(address_above, count_above > 0);
+        upper = read_aligned_duos(address, count > 0);
+        lower = read_aligned_duos(address + block.pitch, count_below > 0);
+    } else {
+        above = read_duos(address_above, count_above);
+        upper = read_duos(address, count);
+        lower = read_duos(address + block.pitch, count_below);
+        present >>= U32(8 - min(max(count, 1), 8)) / 2U * 8U;
     }
 
     split_duo tops[RUN_QUADS];
     split_duo bottoms[RUN_QUADS];
     u32 patterns[RUN_QUADS];
     coded_run coded;
-    coded.significant = 0U;
+    coded.patterns = 0U;
     UNROLL
     for (int i = 0; i < RUN_QUADS; i++) {
         tops[i] = split(upper.at[i]);
         bottoms[i] = split(lower.at[i]);
         patterns[i] = gather_columns(tops[i].significant + 2U * bottoms[i].significant);
-        coded.significant |= patterns[i];
+        coded.patterns += patterns[i] << 8 * i;
     }
-    u32 passed = thread_index() == GROUP_SIZE - 1U ? last_rho : patterns[RUN_QUADS - 1];
-    u32 previous = group_shuffle(passed, (thread_index() - 1U) % GROUP_SIZE);
-    previous = x == 0U ? 0U : previous;
-    last_rho = patterns[RUN_QUADS - 1];
+    u32 passed = thread_index() == GROUP_SIZE - 1U ? last_patterns : coded.patterns;
+    u32 to_the_left = group_shuffle(passed, (thread_index() - 1U) % GROUP_SIZE);
+    last_patterns = coded.patterns;
+    corner_row corners = find_corners(before, above, after);
+    u32 contexts = find_contexts(funnel_left(x == 0U ? 0U : to_the_left, coded.patterns, 8U),
+                                 corners, y == 0U) &
+                   7U * present;
+    coded.without_context = ~(contexts + 7U * EACH_QUAD) >> 3 & present;
 
+    u32 later_row = min(y, 1U);
+    u64 quad_codes = codes + 2U * INSITU_J2K_VLC_INDEX(later_row, 0U, 0U, 0U);
+    u64 pair_codes =
+        codes + (INSITU_J2K_PAIR_CODES + 4U * INSITU_J2K_PAIR_INDEX(later_row, 0U, 0U));
+    u32 rows = contexts << 4 | coded.patterns;
     coded.vlc = string_of(0U, 0U);
-    coded.mel_symbols = 0U;
-    coded.mel_count = 0U;
     UNROLL
-    for (int pair = 0; pair < RUN_QUADS; pair += 2) {
+    for (int pair = 0; pair < 2; pair++) {
         u32 entries[2];
         u32 offsets[2];
         UNROLL
         for (int side = 0; side < 2; side++) {
-            int i = pair + side;
-            u32 rho = patterns[i];
-            u32 context = y == 0U ? previous >> 1 | (previous & 1U)
-                                  : min(corners[i], 1U) + 2U * min(previous >> 2, 1U) +
-                                        4U * min(corners[i + 1], 1U);
-            previous = rho;
-
-            u32 highest_above = max(max(corners[i], corners[i + 1]), 2U);
-            u32 kappa = insitu_bit_length((rho & (rho - 1U)) != 0U ? highest_above - 1U : 1U);
+            int i = 2 * pair + side;
+            /* Kappa and U, each less 1. */
+            u32 highest_above = max(max(corners.at[i], corners.at[i + 1]), 2U) - 1U;
+            i32 expected = count_ones(patterns[i]) > 1U ? highest_bit(highest_above) : 0;
             u32 odd = tops[i].odd.x | bottoms[i].odd.x;
             odd = WIDE ? odd | tops[i].odd.y | bottoms[i].odd.y : (odd | odd >> 16) & 0xFFFFU;
-            u32 bound = max(insitu_bit_length(odd), kappa);
-            offsets[side] = bound - kappa;
-            u32 eps = gather_columns(top_bits(tops[i].odd, bound - 1U) +
-                                     2U * top_bits(bottoms[i].odd, bound - 1U));
-            u32 index = INSITU_J2K_VLC_INDEX(later_row, context, rho, bound > kappa ? eps : 0U);
+            u32 top_bit = U32(max(highest_bit(odd), expected));
+            offsets[side] = top_bit - U32(expected);
 
-            bool exists = 2 * i < count;
-            entries[side] = read_u16(codes + 2U * (exists ? index : 0U));
-            add_symbol(coded, U32(exists && context == 0U), min(rho, 1U));
-            code_magnitudes(coded, i, tops[i], bottoms[i], bound,
+            u32 eps = gather_columns(top_bits(tops[i].odd, top_bit) +
+                                     2U * top_bits(bottoms[i].odd, top_bit));
+            u32 index = (rows >> 8 * i & 0xFFU) * 16U + (offsets[side] != 0U ? eps : 0U);
+            entries[side] = read_u16(quad_codes + U64(index) * 2U);
+            code_magnitudes(coded, i, tops[i], bottoms[i], top_bit,
                             INSITU_J2K_VLC_KNOWN(entries[side]));
         }
-        u32 both = read_u32(codes + INSITU_J2K_PAIR_CODES +
-                            4U * INSITU_J2K_PAIR_INDEX(later_row, offsets[0], offsets[1]));
-        add_symbol(coded, INSITU_J2K_PAIR_HAS_SYMBOL(both), INSITU_J2K_PAIR_SYMBOL(both));
+        u32 both = read_u32(pair_codes + U64(offsets[0] * 32U + offsets[1]) * 4U);
+        coded.pairs[pair] = both;
         u32 first_length = INSITU_J2K_VLC_LENGTH(entries[0]);
         u32 length = first_length + INSITU_J2K_VLC_LENGTH(entries[1]);
         u32 bits = INSITU_J2K_VLC_CODE(entries[0]) |
@@ -258,4 +283,27 @@ INSITU_FN coded_run code_run(u64 coefficients, located_block block, u64 codes, u
         append(coded.vlc, U64(bits), length + INSITU_J2K_PAIR_LENGTH(both));
     }
     return coded;
+}
+
+INSITU_FN bool has_mel_symbols(coded_run coded)
+{
+    return (coded.without_context | INSITU_J2K_PAIR_HAS_SYMBOL(coded.pairs[0] | coded.pairs[1])) !=
+           0U;
+}
+
+INSITU_FN bit_string mel_symbols(coded_run coded)
+{
+    u32 significant = (coded.patterns + 15U * EACH_QUAD) >> 4 & coded.without_context;
+    u32 symbols = 0U;
+    u32 count = 0U;
+    UNROLL
+    for (int i = 0; i < RUN_QUADS; i++) {
+        symbols |= (significant >> 8 * i & 1U) << count;
+        count += coded.without_context >> 8 * i & 1U;
+        if (i % 2 == 1) {
+            symbols |= INSITU_J2K_PAIR_SYMBOL(coded.pairs[i / 2]) << count;
+            count += INSITU_J2K_PAIR_HAS_SYMBOL(coded.pairs[i / 2]);
+        }
+    }
+    return string_of(symbols, count);
 }

@@ -13,6 +13,8 @@
 #define HEADER_WORDS (3U * GROUP_SIZE + 4U)
 
 SHARED u32 header_bits[HEADER_WORDS]; /* bit 0 first */
+SHARED u32 word_notes[HEADER_WORDS];  /* where 8 ones start in each word; then its cursor */
+SHARED u32 chunk_starts[CHUNKS + 1U]; /* cursors */
 SHARED u32 chunk_ends[GROUP_SIZE];    /* a cursor for each chunk and start */
 
 INSITU_STRUCT(field)
@@ -34,10 +36,8 @@ INSITU_FN void put_field(u32 position, field what)
     u32 shift = position % 32U;
     u32 words[3] = {low << shift, funnel_left(low, high, shift), funnel_left(high, 0U, shift)};
     UNROLL
-    for (u32 i = 0U; i < 3U; i++) {
-        if (words[i] != 0U)
-            atomic_or(header_bits[position / 32U + i], words[i]);
-    }
+    for (u32 i = 0U; i < 3U; i++)
+        shared_or(header_bits[position / 32U + i], words[i]);
 }
 
 /* A block's bits of both trees. It climbs from the leaf, so each node's bits go in front. */
@@ -83,13 +83,17 @@ INSITU_FN field code_size(insitu_j2k_coded coded)
     return made;
 }
 
-/* A cursor is STARTS times the bits stuffed so far, plus the start of the word's first byte. */
-INSITU_FN u32 pass_word(u32 cursor, u32 word)
+INSITU_FN u32 find_eight_ones(u32 word)
 {
     u64 ones = header_bits[word] | U64(header_bits[word + 1U]) << 32;
     ones &= ones >> 1;
     ones &= ones >> 2;
-    u32 eights = U32(ones & ones >> 4);
+    return U32(ones & ones >> 4);
+}
+
+/* A cursor is STARTS times the bits stuffed so far, plus the start of the word's first byte. */
+INSITU_FN u32 pass_word(u32 cursor, u32 eights)
+{
     u32 start = cursor % STARTS;
     cursor -= start;
     while (start < 32U && (eights & 0x01010101U << start) != 0U) {
@@ -116,31 +120,53 @@ INSITU_FN void write_word(u32 cursor, u32 word, u32 end, u64 address)
     }
 }
 
+/* Leaves each word's cursor in its note, and returns the one after the last. */
+INSITU_FN u32 find_cursors(u32 words, u32 first_cursor)
+{
+    for (u32 word = thread_index(); word < words; word += GROUP_SIZE)
+        word_notes[word] = find_eight_ones(word);
+    barrier();
+
+    u32 chunk_words = max((words + CHUNKS - 1U) / CHUNKS, 4U) | 1U; /* odd spreads the banks */
+    u32 chunks = (words + chunk_words - 1U) / chunk_words;
+    u32 first_word = thread_index() / STARTS * chunk_words;
+    u32 cursor = thread_index() % STARTS;
+    for (u32 word = first_word; word < min(first_word + chunk_words, words); word++)
+        cursor = pass_word(cursor, word_notes[word]);
+    chunk_ends[thread_index()] = cursor;
+    barrier();
+
+    if (thread_index() == 0U) {
+        cursor = first_cursor;
+        for (u32 chunk = 0U; chunk < chunks; chunk++) {
+            chunk_starts[chunk] = cursor;
+            cursor = cursor - cursor % STARTS + chunk_ends[chunk * STARTS + cursor % STARTS];
+        }
+        chunk_starts[CHUNKS] = cursor;
+    }
+    barrier();
+
+    if (thread_index() < chunks) {
+        first_word = thread_index() * chunk_words;
+        cursor = chunk_starts[thread_index()];
+        for (u32 word = first_word; word < min(first_word + chunk_words, words); word++) {
+            u32 eights = word_notes[word];
+            word_notes[word] = cursor;
+            cursor = pass_word(cursor, eights);
+        }
+    }
+    barrier();
+    return chunk_starts[CHUNKS];
+}
+
 /* Stuffs and writes the bytes that start before bit `end`: a multiple of 32, or the header's end.
  */
 INSITU_FN void write_bytes(INOUT(insitu_j2k_packet_state, state), u32 end, u64 slot)
 {
     u32 words = (end + 31U) / 32U;
-    u32 chunk_words = max((words + CHUNKS - 1U) / CHUNKS, 4U);
-    u32 chunk = thread_index() / STARTS;
-    u32 first_word = chunk * chunk_words;
-    u32 end_word = min(first_word + chunk_words, words);
-    u32 cursor = thread_index() % STARTS;
-    for (u32 word = first_word; word < end_word; word++)
-        cursor = pass_word(cursor, word);
-    chunk_ends[thread_index()] = cursor;
-    barrier();
-
-    u32 last = state.next_byte;
-    for (u32 i = 0U; i * chunk_words < words; i++) {
-        cursor = i == chunk ? last : cursor;
-        last = last - last % STARTS + chunk_ends[i * STARTS + last % STARTS];
-    }
-
-    u32 reached = first_word;
-    for (u32 word = first_word + thread_index() % STARTS; word < end_word; word += STARTS) {
-        for (; reached < word; reached++)
-            cursor = pass_word(cursor, reached);
+    u32 last = find_cursors(words, state.next_byte);
+    for (u32 word = thread_index(); word < words; word += GROUP_SIZE) {
+        u32 cursor = word_notes[word];
         u32 before = 32U * word + cursor % STARTS + cursor / STARTS - state.next_byte;
         write_word(cursor, word, end, slot + state.header_size + before / 8U);
     }
@@ -163,7 +189,6 @@ KERNEL_MAIN(insitu_j2k_launch)
     u64 nodes = binding_address(INSITU_J2K_BIND_NODES) + U64(tile.first_node) * 8U;
     u64 slot = binding_address(INSITU_J2K_BIND_SLOTS) + wide_value(tile.slots) + packet.slot;
     packet_state_array states = packet_state_array(binding_address(INSITU_J2K_BIND_PACKETS));
-    packet_role role = role_of(tables, constants, tile_index, index);
 
     /* The first bit says that the packet is not empty. */
     insitu_j2k_packet_state state = {0U, 0U, 0U, 0U, {1U, 0U}, 1U, 0U};
@@ -214,6 +239,7 @@ KERNEL_MAIN(insitu_j2k_launch)
             store_u8(slot, 0U); /* this thread wrote the byte that it replaces */
             state.header_size = 1U;
         }
+        packet_role role = role_of(tables, constants, tile_index, index);
         u32 length = state.header_size + state.body_size;
         state.marker_size =
             markers_before(role, group_index()) + (role.ends_item ? role.item_end_size : 0U);

@@ -22,8 +22,8 @@ _Static_assert(INSITU_J2K_STATUS_CAPACITY == INSITU_E_CAPACITY &&
 #define ENOUGH_THREADS 100000
 
 /* What one launch may take where loops are capped. */
-#define CAPPED_PACKET_BLOCKS 8192
-#define CAPPED_PACKETS 65536
+#define CAPPED_PACKET_BLOCKS 4096
+#define CAPPED_PACKETS 4096
 
 #define SCRATCH_PADDING 1024
 
@@ -257,7 +257,7 @@ static insitu_status launch_serial(insitu_j2k_stage stage, insitu_j2k_kernel whi
 static bool has_large_groups(const insitu_sequence *sequence)
 {
     const insitu_device_traits *traits = insitu_sequence_traits(sequence);
-    const uint32_t words_a_thread = 6;
+    const uint32_t words_a_thread = 9;
     return traits->kind == INSITU_DEVICE_CUDA ||
            (!traits->loop_limit && traits->largest_group >= INSITU_J2K_LARGE_PACKET_THREADS &&
             traits->shared_bytes >= INSITU_J2K_LARGE_PACKET_THREADS * words_a_thread * 4);

@@ -69,10 +69,17 @@ INSITU_FN void lift_row(row values, strip work, int low_band, i32 line)
 
 INSITU_FN void lift_strip(INOUT(reader, from), u32 how, strip work)
 {
+    UNROLL
+    for (i32 i = 0; i < 4; i++)
+        prefetch_row(from, how, max(work.y - 1 + i, 0));
     row even = read_row(from, how, work.y - 2);
     row high = even;
     ROLLED
     for (i32 line = -1; line < work.rows; line++) {
+        if (line + 2 < work.rows) {
+            prefetch_row(from, how, work.y + 2 * line + 5);
+            prefetch_row(from, how, work.y + 2 * line + 6);
+        }
         row odd = read_row(from, how, work.y + 2 * line + 1);
         row next = read_row(from, how, work.y + 2 * line + 2);
         row low;
@@ -108,14 +115,15 @@ KERNEL_MAIN(insitu_j2k_launch)
 {
     u64 tables = binding_address(INSITU_J2K_BIND_TABLES);
     u64 first_groups = tables + constants.first_groups;
-    u32 tile_in_wave = search(first_groups, 4U, constants.tile_count, group_index());
+    /* Last first: the source's last row can be slow to read, and should not finish alone. */
+    u32 group = group_count() - 1U - group_index();
+    u32 tile_in_wave = search(first_groups, 4U, constants.tile_count, group);
     insitu_j2k_tile tile = TILE(constants.first_tile + tile_in_wave);
     insitu_j2k_shape shape = SHAPE(tile.shape);
     u32 first_band = shape.first_band + 4U * (shape.levels - constants.step);
     insitu_j2k_band whole = BAND(first_band);
 
-    u32 thread =
-        (group_index() - read_u32(first_groups + 4U * tile_in_wave)) * GROUP_SIZE + thread_index();
+    u32 thread = (group - read_u32(first_groups + 4U * tile_in_wave)) * GROUP_SIZE + thread_index();
     u32 spans = insitu_j2k_span_count(whole.x0, whole.width);
     u32 component = thread / INSITU_J2K_SPAN_THREADS % shape.components;
     u32 span = thread / INSITU_J2K_SPAN_THREADS / shape.components;
@@ -152,7 +160,7 @@ KERNEL_MAIN(insitu_j2k_launch)
         from.start = coefficients + U64(whole.offset + component * whole.component_stride) * size;
         from.y_stride = whole.pitch * size;
         from.size = size;
-        if (!is_whole_run(from))
+        if (!is_run(from))
             lift_strip(from, FROM_COEFFICIENTS, work);
         else if (work.wide)
             lift_strip(from, FROM_WIDE_RUNS, work);
@@ -166,19 +174,18 @@ KERNEL_MAIN(insitu_j2k_launch)
     from.corner_x = tile.x;
     from.corner_y = tile.y;
     aim_at_source(from, item, component);
-    u32 how = choose_source_reading(from, item, U32(min(work.y + 2 * work.rows + 3, from.height)));
-    if (shape.levels == 0U) {
+    u32 how = choose_source_reading(from, item, U32(max(work.y - 3, 0)),
+                                    U32(min(work.y + 2 * work.rows + 3, from.height)));
+    if (shape.levels == 0U)
         copy_strip(from, work);
-    } else if (how == FROM_SAMPLES) {
+    else if (how == FROM_THREE_BYTES)
+        lift_strip(from, FROM_THREE_BYTES, work);
+    else if (how == FROM_FOUR_BYTES)
+        lift_strip(from, FROM_FOUR_BYTES, work);
+    else if (how == FROM_SAMPLE_RUNS)
+        lift_strip(from, FROM_SAMPLE_RUNS, work);
+    else
         lift_strip(from, FROM_SAMPLES, work);
-    } else {
-        from.weights <<= 8U * from.first_channel;
-        if (how == FROM_PIXELS_3)
-            lift_strip(from, FROM_PIXELS_3, work);
-        else
-            lift_strip(from, FROM_PIXELS_4, work);
-        return;
-    }
 
     u32 used = insitu_j2k_used_bits(item.flags, from.lowest - I32(from.flip)) |
                insitu_j2k_used_bits(item.flags, from.highest - I32(from.flip));

@@ -13,13 +13,17 @@ INSITU_STRUCT(row)
     i32 at[COLUMNS];
 };
 
-/* How rows are read. The first two take any columns; the others need 8 that are all there. */
+/* How rows are read. The first two take any columns, one by one. The others take a run of them. */
 #define FROM_SAMPLES 0U
 #define FROM_COEFFICIENTS 1U
-#define FROM_PIXELS_3 2U /* of that many bytes */
-#define FROM_PIXELS_4 3U
-#define FROM_SHORT_RUNS 4U
-#define FROM_WIDE_RUNS 5U
+#define FROM_SAMPLE_RUNS 2U /* each channel by itself: planes, or 16-bit RGB */
+#define FROM_THREE_BYTES 3U /* interleaved, and in need of no check */
+#define FROM_FOUR_BYTES 4U
+#define FROM_SHORT_RUNS 5U
+#define FROM_WIDE_RUNS 6U
+
+/* How far a run's reads may pass the samples that it needs. */
+#define MOST_OVERREAD 64
 
 INSITU_STRUCT(reader)
 {
@@ -38,7 +42,7 @@ INSITU_STRUCT(reader)
     u32 valid_width;
     u32 valid_height;
     bool pads_with_value;
-    bool unaligned;
+    u32 component;
 
     /* A component is a sum of weighted channels, shifted right, less an offset. */
     u32 first_channel;
@@ -63,98 +67,170 @@ INSITU_FN u32 mirror(i32 index, i32 length)
     return U32(min(abs(last - abs(last - abs(index))), last));
 }
 
-INSITU_FN void mirror_ends(INOUT(row, values), bool starts, bool ends)
+INSITU_FN bool starts_row(reader from)
 {
-    if (starts) {
+    return from.x == 0;
+}
+
+INSITU_FN bool ends_row(reader from)
+{
+    return from.x + 8 >= from.width;
+}
+
+/* Replaces the columns of a run that lie outside the row. */
+INSITU_FN void mirror_ends(INOUT(row, values), reader from)
+{
+    if (starts_row(from)) {
         values.at[0] = values.at[2 * LEAD];
         values.at[1] = values.at[2 * LEAD - 1];
     }
-    if (ends)
+    if (ends_row(from))
         values.at[COLUMNS - 1] = values.at[COLUMNS - 3];
+    i32 end = LEAD + from.width - from.x;
+    if (end < COLUMNS - 1) {
+        UNROLL
+        for (int i = LEAD + 1; i < COLUMNS; i++)
+            values.at[i] = i < end    ? values.at[i]
+                           : i == end ? values.at[i - 2]
+                                      : values.at[max(i - 4, 0)];
+    }
 }
 
-INSITU_FN row read_samples(INOUT(reader, from), u32 y)
+/* The flipped samples of one channel, with padding. */
+INSITU_FN row gather_samples(reader from, u64 line, bool below)
+{
+    u32 columns[COLUMNS];
+    u64 addresses[COLUMNS];
+    UNROLL
+    for (int i = 0; i < COLUMNS; i++) {
+        columns[i] = from.corner_x + mirror(from.x - LEAD + i, from.width);
+        addresses[i] = line + min(columns[i], from.valid_width - 1U) * from.x_stride;
+    }
+    u32 bits[COLUMNS];
+    UNROLL
+    for (int i = 0; i < COLUMNS; i++)
+        bits[i] = read_u8(addresses[i]) | (from.size == 2U ? read_u8(addresses[i] + 1U) << 8 : 0U);
+    row values;
+    UNROLL
+    for (int i = 0; i < COLUMNS; i++) {
+        bool padded = from.pads_with_value && (below || columns[i] >= from.valid_width);
+        values.at[i] = I32(padded ? from.padding : bits[i] ^ from.flip);
+    }
+    return values;
+}
+
+#define RUN_WORDS 13
+
+INSITU_STRUCT(run_words)
+{
+    u32 at[RUN_WORDS];
+};
+
+/* The bytes from 8 before `address` to the end of the column after the run, where a column is up to
+ * 4 bytes. It touches no word before the run's if that starts the row, and none after if aligned
+ * and it ends the row. */
+INSITU_FN run_words read_words(reader from, u64 address, int bytes)
+{
+    u32 excess = U32(address) & 3U;
+    u64 aligned = address - excess - 8U;
+    int end = 2 * bytes + 2;
+    run_words words;
+    UNROLL
+    for (int i = 0; i < RUN_WORDS; i++) {
+        bool wanted = i < 2 ? !starts_row(from) && (bytes > 2 || i == 1)
+                            : i < end || (i == end && (!ends_row(from) || excess != 0U)) ||
+                                  (i == end + 1 && !ends_row(from) && excess + U32(bytes) > 4U);
+        words.at[i] = wanted ? read_u32(aligned + U32(4 * i)) : 0U;
+    }
+    if (excess != 0U) {
+        UNROLL
+        for (int i = 0; i + 1 < RUN_WORDS; i++)
+            words.at[i] = funnel_right(words.at[i], words.at[i + 1], 8U * excess);
+    }
+    return words;
+}
+
+/* The word that starts with column `i`. */
+INSITU_FN u32 column_of(run_words words, int i, int bytes)
+{
+    int first = 8 + (i - LEAD) * bytes;
+    if (first % 4 + bytes <= 4)
+        return words.at[first / 4] >> first % 4 * 8;
+    return funnel_right(words.at[first / 4], words.at[first / 4 + 1], U32(first % 4 * 8));
+}
+
+INSITU_FN row read_plane_run(reader from, u64 address, int bytes)
+{
+    run_words words = read_words(from, address, bytes);
+    row values;
+    UNROLL
+    for (int i = 0; i < COLUMNS; i++)
+        values.at[i] = I32((column_of(words, i, bytes) & ((1U << 8 * bytes) - 1U)) ^ from.flip);
+    return values;
+}
+
+INSITU_FN row read_sample_run(reader from, u64 line)
+{
+    u32 stride = U32(from.x_stride);
+    u64 address = line + U64(from.corner_x + U32(from.x)) * stride;
+    row values;
+    if (stride == 1U) {
+        values = read_plane_run(from, address, 1);
+    } else if (stride == 2U) {
+        values = read_plane_run(from, address, 2);
+    } else {
+        UNROLL
+        for (int i = 0; i < COLUMNS; i++) {
+            bool wanted = i < LEAD ? !starts_row(from) : i < COLUMNS - 1 || !ends_row(from);
+            values.at[i] =
+                wanted ? I32(read_u16(address + U64(I64(6 * (i - LEAD)))) ^ from.flip) : 0;
+        }
+    }
+    mirror_ends(values, from);
+    return values;
+}
+
+INSITU_FN row read_samples(INOUT(reader, from), u32 how, u32 y)
 {
     u32 source_y = from.corner_y + y;
     u64 line = from.start + min(source_y, from.valid_height - 1U) * from.y_stride +
                from.first_channel * from.channel_stride;
-    u32 padded_from = source_y < from.valid_height ? from.valid_width : 0U;
-    if (!from.pads_with_value)
-        padded_from = 0xFFFFFFFFU;
-
     row sums;
     UNROLL
     for (int i = 0; i < COLUMNS; i++)
-        sums.at[i] = 0;
+        sums.at[i] = -(from.offset << from.shift);
     ROLLED
     for (u32 weights = from.weights; weights != 0U; weights >>= 8) {
-        u32 bits[COLUMNS];
-        u32 columns[COLUMNS];
-        u64 addresses[COLUMNS];
-        UNROLL
-        for (int i = 0; i < COLUMNS; i++) {
-            columns[i] = from.corner_x + mirror(from.x - LEAD + i, from.width);
-            addresses[i] = line + min(columns[i], from.valid_width - 1U) * from.x_stride;
-        }
-        if (from.size == 1U) {
-            UNROLL
-            for (int i = 0; i < COLUMNS; i++)
-                bits[i] = read_u8(addresses[i]);
-        } else if (from.unaligned) {
-            UNROLL
-            for (int i = 0; i < COLUMNS; i++)
-                bits[i] = read_sample(addresses[i], 2U);
-        } else {
-            UNROLL
-            for (int i = 0; i < COLUMNS; i++)
-                bits[i] = read_u16(addresses[i]);
-        }
+        row flipped = how == FROM_SAMPLE_RUNS
+                          ? read_sample_run(from, line)
+                          : gather_samples(from, line, source_y >= from.valid_height);
         i32 weight = I32(weights << 24) >> 24;
         UNROLL
         for (int i = 0; i < COLUMNS; i++) {
-            u32 flipped = columns[i] >= padded_from ? from.padding : bits[i] ^ from.flip;
-            from.lowest = min(from.lowest, I32(flipped));
-            from.highest = max(from.highest, I32(flipped));
-            sums.at[i] += weight * I32((flipped + from.bias) & from.mask);
+            from.lowest = min(from.lowest, flipped.at[i]);
+            from.highest = max(from.highest, flipped.at[i]);
+            sums.at[i] += weight * I32((U32(flipped.at[i]) + from.bias) & from.mask);
         }
         line += from.channel_stride;
     }
     UNROLL
     for (int i = 0; i < COLUMNS; i++)
-        sums.at[i] = (sums.at[i] >> from.shift) - from.offset;
+        sums.at[i] >>= from.shift;
     return sums;
 }
 
-/* Interleaved bytes, in whole words. Unless the columns start or end the row, it touches up to 4
- * pixels to that side. */
-INSITU_FN row read_pixels(reader from, u32 y, int bytes)
+INSITU_FN row read_pixel_run(reader from, u32 y, int bytes)
 {
-    bool starts = from.x == 0;
-    bool ends = from.x + 8 == from.width;
-    u64 address = from.start + (from.corner_y + y) * from.y_stride +
-                  U64(from.corner_x + U32(from.x)) * U32(bytes);
-    u32 excess = U32(address) & 3U;
-    u64 aligned = address - excess - 8U;
-
-    u32 words[13];
-    UNROLL
-    for (int i = 0; i < 13; i++) {
-        bool wanted = i < 2 ? !starts : i < 2 * bytes + 2 || (i < 2 * bytes + 4 && !ends);
-        words[i] = wanted ? read_u32(aligned + U32(4 * i)) : 0U;
-    }
-    UNROLL
-    for (int i = 0; i < 12; i++)
-        words[i] = funnel_right(words[i], words[i + 1], 8U * excess);
-
+    u64 address = from.start + U64(from.corner_x + U32(from.x)) * U32(bytes) +
+                  (from.corner_y + y) * from.y_stride;
+    run_words words = read_words(from, address, bytes);
+    u32 weights = from.weights << 8U * from.first_channel;
     row values;
-    i32 start = -(from.offset << from.shift);
     UNROLL
-    for (int i = 0; i < COLUMNS; i++) {
-        int first = 8 + (i - LEAD) * bytes;
-        u32 pixel = funnel_right(words[first / 4], words[first / 4 + 1], U32(first % 4 * 8));
-        values.at[i] = dot4(from.weights, pixel, start) >> from.shift;
-    }
-    mirror_ends(values, starts, ends);
+    for (int i = 0; i < COLUMNS; i++)
+        values.at[i] =
+            dot4(weights, column_of(words, i, bytes), -(from.offset << from.shift)) >> from.shift;
+    mirror_ends(values, from);
     return values;
 }
 
@@ -182,8 +258,8 @@ INSITU_FN row read_coefficients(reader from, u32 y)
 
 INSITU_FN row read_coefficient_run(reader from, u32 y, bool wide)
 {
-    bool starts = from.x == 0;
-    bool ends = from.x + 8 == from.width;
+    bool starts = starts_row(from);
+    bool ends = ends_row(from);
     u64 address = from.start + y * from.y_stride + U32(from.x) * (wide ? 4U : 2U);
     row values;
     if (wide) {
@@ -208,7 +284,7 @@ INSITU_FN row read_coefficient_run(reader from, u32 y, bool wide)
         for (int i = 0; i < COLUMNS; i++)
             values.at[i] = i % 2 == 0 ? low_short(words[i / 2]) : high_short(words[i / 2]);
     }
-    mirror_ends(values, starts, ends);
+    mirror_ends(values, from);
     return values;
 }
 
@@ -216,19 +292,29 @@ INSITU_FN row read_coefficient_run(reader from, u32 y, bool wide)
 INSITU_FN row read_row(INOUT(reader, from), u32 how, i32 y)
 {
     u32 inside = mirror(y, from.height);
-    if (how == FROM_SAMPLES)
-        return read_samples(from, inside);
+    if (how == FROM_SAMPLES || how == FROM_SAMPLE_RUNS)
+        return read_samples(from, how, inside);
     if (how == FROM_COEFFICIENTS)
         return read_coefficients(from, inside);
-    if (how == FROM_PIXELS_3 || how == FROM_PIXELS_4)
-        return read_pixels(from, inside, how == FROM_PIXELS_3 ? 3 : 4);
+    if (how == FROM_THREE_BYTES || how == FROM_FOUR_BYTES)
+        return read_pixel_run(from, inside, how == FROM_FOUR_BYTES ? 4 : 3);
     return read_coefficient_run(from, inside, how == FROM_WIDE_RUNS);
 }
 
-/* Whether the 8 columns are all there, and each end is either the row's or clear of it. */
-INSITU_FN bool is_whole_run(reader from)
+INSITU_FN void prefetch_row(reader from, u32 how, i32 y)
 {
-    return (from.x == 0 || from.x >= LEAD) && from.x + 8 <= from.width;
+    u32 inside = U32(min(y, from.height - 1));
+    if (how == FROM_SHORT_RUNS || how == FROM_WIDE_RUNS)
+        prefetch(from.start + U32(from.x) * from.size + inside * from.y_stride);
+    else if (how != FROM_SAMPLES && how != FROM_COEFFICIENTS)
+        prefetch(from.start + (from.corner_x + U32(from.x)) * from.x_stride +
+                 from.component * from.channel_stride + (from.corner_y + inside) * from.y_stride);
+}
+
+/* Whether mirror_ends can mend these columns. */
+INSITU_FN bool is_run(reader from)
+{
+    return from.x >= LEAD || (from.x == 0 && from.width >= 8);
 }
 
 INSITU_FN void aim_at_source(INOUT(reader, from), insitu_j2k_item item, u32 component)
@@ -240,8 +326,7 @@ INSITU_FN void aim_at_source(INOUT(reader, from), insitu_j2k_item item, u32 comp
     from.valid_width = item.valid_width;
     from.valid_height = item.valid_height;
     from.pads_with_value = (item.flags & INSITU_J2K_ITEM_EDGE) == 0U;
-    from.unaligned =
-        (U32(from.start | from.x_stride | from.y_stride | from.channel_stride) & 1U) != 0U;
+    from.component = component;
 
     u32 middle = 1U << (item.depth - 1U);
     from.first_channel = insitu_j2k_channel(item.flags, component);
@@ -266,26 +351,39 @@ INSITU_FN void aim_at_source(INOUT(reader, from), insitu_j2k_item item, u32 comp
     from.highest = I32(from.flip);
 }
 
-/* How a thread whose rows end before `end_y` can read its source. */
-INSITU_FN u32 choose_source_reading(reader from, insitu_j2k_item item, u32 end_y)
+/* Whether a run's reads stay among the source's bytes, in rows [first_y, end_y) of the tile. */
+INSITU_FN bool is_safe_run(reader from, insitu_j2k_item item, u32 first_y, u32 end_y)
 {
-    u32 bytes = U32(from.x_stride);
+    u32 x = from.corner_x + U32(from.x);
+    if (x + U32(min(from.width - from.x, 9)) > from.valid_width ||
+        from.corner_y + end_y > from.valid_height)
+        return false;
+    /* Other rows lie to both sides. */
+    if (from.corner_y + first_y > 0U && from.corner_y + end_y < from.valid_height &&
+        (I64(from.y_stride) >= MOST_OVERREAD || I64(from.y_stride) <= -MOST_OVERREAD))
+        return true;
+    bool planar = from.x_stride == from.size;
+    u64 others = from.y_stride | (planar && item.components > 1U ? from.channel_stride : U64(0U));
+    bool exact = from.x_stride == 6U || (U32((from.start + x * from.x_stride) | others) & 3U) == 0U;
+    u32 gap = U32(!planar && from.x_stride != item.components * from.size);
+    return (starts_row(from) ? exact : x >= 8U) &&
+           x + (ends_row(from) && exact ? 8U + gap : 16U) <= from.valid_width;
+}
+
+INSITU_FN u32 choose_source_reading(reader from, insitu_j2k_item item, u32 first_y, u32 end_y)
+{
+    if (!is_run(from) || !is_safe_run(from, item, first_y, end_y))
+        return FROM_SAMPLES;
+    bool even = (U32(from.start | from.y_stride | from.channel_stride) & 1U) == 0U;
+    if (from.x_stride == from.size || (from.x_stride == 6U && from.size == 2U && even))
+        return FROM_SAMPLE_RUNS;
     u32 transformed = INSITU_J2K_ITEM_SIGNED | INSITU_J2K_ITEM_CHECKED | INSITU_J2K_ITEM_MASKED;
     if (item.source.type != INSITU_SAMPLE_U8 || (item.flags & transformed) != 0U ||
-        from.channel_stride != 1U || (from.x_stride != 3U && from.x_stride != 4U) ||
-        item.components > bytes || !is_whole_run(from) || from.corner_y + end_y > from.valid_height)
+        from.channel_stride != 1U || item.components > from.x_stride)
         return FROM_SAMPLES;
-
-    u32 x = from.corner_x + U32(from.x);
-    bool starts = from.x == 0;
-    bool ends = from.x + 8 == from.width;
-    bool aligned = (U32((from.start + x * bytes) | from.y_stride) & 3U) == 0U;
-    bool left_is_safe = starts ? aligned : x >= 4U;
-    bool right_is_safe = ends ? aligned && x + 8U + U32(item.components < bytes) <= from.valid_width
-                              : x + 12U <= from.valid_width;
-    if (!left_is_safe || !right_is_safe)
-        return FROM_SAMPLES;
-    return bytes == 3U ? FROM_PIXELS_3 : FROM_PIXELS_4;
+    return from.x_stride == 3U   ? FROM_THREE_BYTES
+           : from.x_stride == 4U ? FROM_FOUR_BYTES
+                                 : FROM_SAMPLES;
 }
 
 #endif
