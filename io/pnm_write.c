@@ -35,9 +35,9 @@ static bool write_pnm(const io_raster *raster, io_sink *sink, io_message *error)
 {
     bool wide = raster->type == INSITU_U16;
     char header[48];
-    int length = snprintf(header, sizeof header, "P%d\n%" PRIu32 " %" PRIu32 "\n%d\n",
-                          raster->channels == 1 ? 5 : 6, raster->width, raster->height,
-                          wide ? 65535 : 255);
+    int length =
+        snprintf(header, sizeof header, "P%d\n%" PRIu32 " %" PRIu32 "\n%d\n",
+                 raster->channels == 1 ? 5 : 6, raster->width, raster->height, wide ? 65535 : 255);
     size_t size = io_raster_row_size(raster) * raster->height;
     return io_sink_write(sink, header, (size_t)length, error) &&
            (wide ? write_big_endian(raster->samples, size, sink, error)

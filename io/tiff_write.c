@@ -44,7 +44,7 @@ static void add(directory *list, uint16_t tag, uint16_t type, uint64_t count, ui
 
 static uint16_t sample_format(insitu_type type)
 {
-    return type == INSITU_F16 || type == INSITU_F32 ? SAMPLEFORMAT_IEEEFP
+    return type == INSITU_F16 || type == INSITU_F32                        ? SAMPLEFORMAT_IEEEFP
            : type == INSITU_I8 || type == INSITU_I16 || type == INSITU_I32 ? SAMPLEFORMAT_INT
                                                                            : SAMPLEFORMAT_UINT;
 }
@@ -52,8 +52,9 @@ static uint16_t sample_format(insitu_type type)
 static directory describe(const io_raster *raster, size_t word, uint64_t samples_offset)
 {
     uint64_t row = io_raster_row_size(raster), channels = raster->channels;
-    uint64_t rows = row < STRIP_BYTES ? STRIP_BYTES / row : 1;
-    rows = rows < raster->height ? rows : raster->height;
+    uint64_t rows = STRIP_BYTES / (row + 1) + 1;
+    if (raster->height != 0 && raster->height < rows)
+        rows = raster->height;
     uint64_t strips = (raster->height + rows - 1) / rows, strip = rows * row;
     uint64_t before_last = (strips - 1) * strip;
     uint16_t offset_type = word == 8 ? TIFF_LONG8 : TIFF_LONG;
@@ -65,8 +66,9 @@ static directory describe(const io_raster *raster, size_t word, uint64_t samples
     add(&list, TIFFTAG_BITSPERSAMPLE, TIFF_SHORT, channels, 8 * insitu_type_size(raster->type));
     add(&list, TIFFTAG_COMPRESSION, TIFF_SHORT, 1, COMPRESSION_NONE);
     add(&list, TIFFTAG_PHOTOMETRIC, TIFF_SHORT, 1, rgb ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
-    list.fields[list.count++] = (field){TIFFTAG_STRIPOFFSETS, offset_type, strips,
-                                        samples_offset,       strip,       samples_offset + before_last};
+    list.fields[list.count++] =
+        (field){TIFFTAG_STRIPOFFSETS, offset_type, strips,
+                samples_offset,       strip,       samples_offset + before_last};
     add(&list, TIFFTAG_ORIENTATION, TIFF_SHORT, 1,
         io_exif_orientation(raster->exif.data, raster->exif.size));
     add(&list, TIFFTAG_SAMPLESPERPIXEL, TIFF_SHORT, 1, channels);
@@ -83,7 +85,10 @@ static directory describe(const io_raster *raster, size_t word, uint64_t samples
 
 static size_t value_size(const field *each)
 {
-    return each->type == TIFF_SHORT ? 2 : each->type == TIFF_LONG ? 4 : each->type == TIFF_LONG8 ? 8 : 1;
+    return each->type == TIFF_SHORT   ? 2
+           : each->type == TIFF_LONG  ? 4
+           : each->type == TIFF_LONG8 ? 8
+                                      : 1;
 }
 
 /* What the field's values take outside the directory. */

@@ -107,6 +107,35 @@ INSITU_API insitu_status insitu_submit_pipeline(insitu_device *device,
                                                 const insitu_pipeline_params *params,
                                                 insitu_stream stream, insitu_sequence **pending);
 
+/* Gives a recorded pipeline other values for the runs to come; it keeps its schedule. Call it
+ * between runs, or from a before-run hook. Values that change the regions that are computed, as a
+ * window's radius can, are INSITU_E_STATE: record again, which compiles nothing. */
+INSITU_API insitu_status insitu_sequence_update_pipeline(insitu_sequence *sequence,
+                                                         size_t operation,
+                                                         const insitu_pipeline *pipeline,
+                                                         const insitu_pipeline_params *params);
+
+typedef enum insitu_pipeline_engine {
+    INSITU_ENGINE_NATIVE = 1,      /* on the CPU, from the system's C compiler */
+    INSITU_ENGINE_INTERPRETER = 2, /* on the CPU, for want of one */
+    INSITU_ENGINE_PTX = 4,
+    INSITU_ENGINE_SPIRV = 8,
+} insitu_pipeline_engine;
+
+typedef struct insitu_pipeline_report {
+    uint32_t struct_size;
+    uint32_t engines;           /* each insitu_pipeline_engine that a run uses */
+    uint32_t variant_count;     /* programs: one for each layout among the items */
+    uint32_t compiled_count;    /* those of them that were in no cache */
+    uint64_t host_launch_count; /* launches that a GPU's schedule leaves on the CPU */
+    uint64_t compile_ns;        /* finding or making the programs */
+} insitu_pipeline_report;
+
+/* Says how a recorded pipeline runs. insitu_sequence_report has its launches and copies. */
+INSITU_API insitu_status insitu_sequence_pipeline_report(const insitu_sequence *sequence,
+                                                         size_t operation,
+                                                         insitu_pipeline_report *report);
+
 /* Describes, for people, the loops, regions and memory of one group on `device`. The views need no
  * buffer. Free `*text` with insitu_free. */
 INSITU_API insitu_status insitu_pipeline_explain(insitu_device *device,

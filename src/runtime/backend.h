@@ -112,6 +112,8 @@ typedef struct insitu_backend {
 
     /* Optional: checks a step as it is recorded. Its addresses are not worked out yet. */
     insitu_status (*check_step)(insitu_device *device, const insitu_step *step);
+    /* CUDA's: turns PTX into code for this chip, in memory to free. */
+    insitu_status (*assemble)(insitu_device *device, const char *text, void **binary, size_t *size);
 
     insitu_status (*queue_create)(insitu_device *device, bool timestamps, insitu_queue **queue);
     void (*queue_destroy)(insitu_queue *queue);

@@ -1,6 +1,7 @@
 #include "runtime/cache.h"
 
 #include "os/os.h"
+#include "runtime/kept.h"
 #include "runtime/memory.h"
 #include "runtime/sequence.h"
 
@@ -108,6 +109,7 @@ void insitu_cache_free_idle(insitu_device *device)
 {
     insitu_capture_collect();
     shrink(device, 0, 0);
+    insitu_kept_release_all(device);
 }
 
 void insitu_cache_detach(insitu_sequence *sequence)

@@ -23,6 +23,7 @@ struct insitu_device {
     uint64_t spare_bytes;
     insitu_sequence *plans; /* idle one-call sequences, newest first */
     uint64_t plan_bytes;
+    struct insitu_kept *kept;  /* most lately used first */
     insitu_sequence *detached; /* one-call runs that nobody waits for, oldest first */
     uint64_t last_ticket;
     insitu_outcome detached_outcome;

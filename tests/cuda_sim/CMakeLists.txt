@@ -30,14 +30,14 @@ set_target_properties(cuda_sim_kernels PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS
 target_link_libraries(cuda_sim_kernels PRIVATE m)
 
 add_library(cuda_sim SHARED block.c context.c entry.c event.c fiber.c graph.c memory.c module.c
-                            stream.c)
+                            ptx.c stream.c)
 target_include_directories(cuda_sim PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(cuda_sim SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-target_link_libraries(cuda_sim PRIVATE cuda_sim_kernels Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(cuda_sim PRIVATE cuda_sim_kernels Threads::Threads ${CMAKE_DL_LIBS} m)
 target_link_options(cuda_sim PRIVATE LINKER:-z,nodelete)
 set_target_properties(cuda_sim PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 C_VISIBILITY_PRESET hidden)
 # ThreadSanitizer must not see calls that are left open across a switch of stacks.
-set_source_files_properties(block.c fiber.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+set_source_files_properties(block.c fiber.c ptx.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
 set_target_properties(cuda_sim cuda_sim_kernels PROPERTIES
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/lib)
 

@@ -3,6 +3,7 @@
 #include "block.h"
 
 #include "fiber.h"
+#include "ptx.h"
 
 #include <link.h>
 #include <pthread.h>
@@ -150,7 +151,10 @@ int64_t insitu_sim_now_ns(void)
 static void thread_body(void)
 {
     for (;;) {
-        current->grid->kernel(current->grid->args);
+        if (current->grid->ptx)
+            sim_ptx_run(current->grid->ptx, &current->grid->args);
+        else
+            current->grid->kernel(current->grid->args);
         own_warp()->live &= ~own_bit();
         sim_fiber_suspend(&current->threads[current->running].fiber);
     }

@@ -27,6 +27,7 @@ typedef void (*sim_kernel_fn)(insitu_kernel_args args);
 
 typedef struct sim_grid {
     sim_kernel_fn kernel;
+    const struct sim_ptx *ptx; /* in place of `kernel` */
     char name[96];
     sim_dim blocks;
     sim_dim threads;

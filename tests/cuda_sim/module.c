@@ -1,5 +1,7 @@
-/* Modules and launches. A module's code is not read: its kernels are found by name among those
- * that the host compiler built. */
+/* Modules and launches. Only a pipeline's generated PTX is read. Other kernels are found by name
+ * among those that the host compiler built. */
+#include "pipeline/cuda/ptx.h"
+#include "ptx.h"
 #include "sim.h"
 
 #include <dlfcn.h>
@@ -14,12 +16,18 @@ enum {
 struct CUmod_st {
     sim_object object;
     CUfunction functions;
+    sim_ptx *ptx;
+};
+
+struct CUlinkState_st {
+    char *text;
 };
 
 struct CUfunc_st {
     sim_object object;
     CUfunction next;
     sim_kernel_fn kernel;
+    const sim_ptx *ptx;
     int shared_limit;
     char name[sizeof(sim_grid){0}.name];
 };
@@ -36,8 +44,13 @@ CUresult sim_module_load(CUmodule *module, const void *image)
     SIM_ENTER(SIM_NEEDS_CONTEXT | SIM_UNSAFE);
     if (!image || !is_code(image))
         return CUDA_ERROR_INVALID_IMAGE;
+    const bool generated = strstr(image, ".entry " INSITU_PIPE_PTX_ENTRY "(");
+    sim_ptx *ptx = generated ? sim_ptx_parse(image) : NULL;
+    if (generated && !ptx)
+        return CUDA_ERROR_INVALID_PTX;
     sim_wait_for_context(sim_current_context());
     *module = sim_new(sizeof(struct CUmod_st));
+    (*module)->ptx = ptx;
     sim_register(&(*module)->object, SIM_MODULE, sim_current_context());
     return CUDA_SUCCESS;
 }
@@ -55,6 +68,7 @@ CUresult sim_module_unload(CUmodule module)
         sim_unregister(&function->object);
         free(function);
     }
+    sim_ptx_free(module->ptx);
     free(module);
     return CUDA_SUCCESS;
 }
@@ -81,7 +95,7 @@ CUresult sim_module_function(CUfunction *function, CUmodule module, const char *
     if (!sim_is_live(module, SIM_MODULE))
         return CUDA_ERROR_INVALID_HANDLE;
     sim_kernel_fn kernel = find_kernel(name);
-    if (!kernel)
+    if (!kernel && !module->ptx)
         return CUDA_ERROR_NOT_FOUND;
     CUfunction found = module->functions;
     while (found && found->kernel != kernel)
@@ -90,6 +104,7 @@ CUresult sim_module_function(CUfunction *function, CUmodule module, const char *
         found = sim_new(sizeof(struct CUfunc_st));
         sim_register(&found->object, SIM_FUNCTION, module->object.context);
         found->kernel = kernel;
+        found->ptx = module->ptx;
         found->shared_limit = SIM_DEFAULT_SHARED;
         snprintf(found->name, sizeof found->name, "%s", name);
         found->next = module->functions;
@@ -128,10 +143,12 @@ CUresult sim_launch(CUfunction function, unsigned grid_x, unsigned grid_y, unsig
     SIM_TRY(sim_resolve_stream(&stream));
     if (!sim_is_live(function, SIM_FUNCTION) || function->object.context != stream->object.context)
         return sim_invalidate(stream->capture, CUDA_ERROR_INVALID_HANDLE);
+    shared_bytes += function->ptx ? sim_ptx_shared_bytes(function->ptx) : 0;
     sim_work work = {
         .kind = SIM_WORK_KERNEL,
         .function = function,
         .grid = {.kernel = function->kernel,
+                 .ptx = function->ptx,
                  .blocks = {grid_x, grid_y, grid_z},
                  .threads = {block_x, block_y, block_z},
                  .shared_bytes = shared_bytes,
@@ -146,4 +163,42 @@ CUresult sim_launch(CUfunction function, unsigned grid_x, unsigned grid_y, unsig
     memcpy(work.grid.name, function->name, sizeof work.grid.name);
     memcpy(&work.grid.args, parameters[0], sizeof work.grid.args);
     return sim_submit(stream, &work);
+}
+
+/* The "binary" is the text itself. */
+CUresult sim_link_create(unsigned count, CUjit_option *options, void **values, CUlinkState *state)
+{
+    (void)count, (void)options, (void)values;
+    SIM_ENTER(SIM_NEEDS_CONTEXT);
+    *state = sim_new(sizeof(struct CUlinkState_st));
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_link_add(CUlinkState state, CUjitInputType type, void *data, size_t size,
+                      const char *name, unsigned count, CUjit_option *options, void **values)
+{
+    (void)name, (void)count, (void)options, (void)values;
+    SIM_ENTER(SIM_NEEDS_CONTEXT);
+    if (type != CU_JIT_INPUT_PTX || state->text)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    state->text = memcpy(sim_new(size + 1), data, size);
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_link_complete(CUlinkState state, void **binary, size_t *size)
+{
+    SIM_ENTER(SIM_NEEDS_CONTEXT);
+    if (!state->text)
+        return CUDA_ERROR_INVALID_VALUE;
+    *binary = state->text;
+    *size = strlen(state->text) + 1;
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_link_destroy(CUlinkState state)
+{
+    SIM_ENTER(SIM_RELEASES);
+    free(state->text);
+    free(state);
+    return CUDA_SUCCESS;
 }

@@ -39,4 +39,7 @@ insitu_status insitu_cuda_check(insitu_device *device, CUresult result, const ch
 insitu_status insitu_cuda_take_stream(insitu_device *device, CUstream *stream);
 void insitu_cuda_return_stream(insitu_device *device, CUstream stream);
 
+insitu_status insitu_cuda_assemble(insitu_device *device, const char *ptx, void **binary,
+                                   size_t *size);
+
 #endif

@@ -272,6 +272,7 @@ const insitu_backend insitu_cuda_backend = {
     .copy = copy,
     .kernel_load = kernel_load,
     .kernel_unload = kernel_unload,
+    .assemble = insitu_cuda_assemble,
     .queue_create = insitu_cuda_queue_create,
     .queue_destroy = insitu_cuda_queue_destroy,
     .queue_prepare = insitu_cuda_queue_prepare,

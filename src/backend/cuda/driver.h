@@ -30,6 +30,10 @@
     X(pointer_attributes, cuPointerGetAttributes, 7000)                                            \
     X(copy, cuMemcpyAsync, 4000)                                                                   \
     X(fill, cuMemsetD8Async, 3020)                                                                 \
+    X(link_create, cuLinkCreate, 6050)                                                             \
+    X(link_add, cuLinkAddData, 6050)                                                               \
+    X(link_complete, cuLinkComplete, 5050)                                                         \
+    X(link_destroy, cuLinkDestroy, 5050)                                                           \
     X(module_load, cuModuleLoadData, 2000)                                                         \
     X(module_unload, cuModuleUnload, 2000)                                                         \
     X(module_function, cuModuleGetFunction, 2000)                                                  \

@@ -1,0 +1,3 @@
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/pipeline/lower)
+  include(pipeline/run/sources.cmake)
+endif()

@@ -1,0 +1,55 @@
+#include "pipeline/run/emitter.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#define USUAL_LINE 256
+
+void insitu_code_append(insitu_code *code, const void *data, size_t size)
+{
+    code->failed = code->failed || !INSITU_RESERVE(code->bytes, size);
+    if (code->failed || size == 0)
+        return;
+    memcpy(code->bytes.items + code->bytes.count, data, size);
+    code->bytes.count += size;
+}
+
+void insitu_code_print(insitu_code *code, const char *format, ...)
+{
+    for (size_t room = USUAL_LINE;;) {
+        code->failed = code->failed || !INSITU_RESERVE(code->bytes, room);
+        if (code->failed)
+            return;
+        va_list arguments;
+        va_start(arguments, format);
+        size_t length =
+            (size_t)vsnprintf(code->bytes.items + code->bytes.count, room, format, arguments);
+        va_end(arguments);
+        if (length < room) {
+            code->bytes.count += length;
+            return;
+        }
+        room = length + 1;
+    }
+}
+
+insitu_term insitu_term_of(const char *format, ...)
+{
+    insitu_term term;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(term.text, sizeof term.text, format, arguments);
+    va_end(arguments);
+    return term;
+}
+
+uint32_t insitu_ir_end_of(const insitu_ir_kernel *kernel, uint32_t start)
+{
+    for (uint32_t at = start, depth = 0;; at++) {
+        insitu_ir_op op = kernel->code[at].op;
+        depth += op == INSITU_IR_LOOP || op == INSITU_IR_VECTOR || op == INSITU_IR_IF;
+        if (op == INSITU_IR_END && --depth == 0)
+            return at;
+    }
+}
