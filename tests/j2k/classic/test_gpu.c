@@ -247,8 +247,11 @@ static int close_device(void **state)
     return 0;
 }
 
-int main(void)
+/* The argument picks tests by name, with wildcards. */
+int main(int argc, char **argv)
 {
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(small_blocks_of_any_size), cmocka_unit_test(every_shape_whole_and_clipped),
         cmocka_unit_test(the_tallest_blocks), cmocka_unit_test(the_deepest_blocks),

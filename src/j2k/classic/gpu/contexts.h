@@ -11,7 +11,7 @@ INSITU_STRUCT(patch_source)
 {
     u64 address;
     u32 pitch;
-    bool wide;
+    u32 size;   /* of a coefficient */
     u32 inside; /* the samples that are in the block */
 };
 
@@ -22,7 +22,7 @@ INSITU_FN patch_source find_patch(located_block block, u64 coefficients, u32 siz
     patch_source source;
     source.address = coefficients + block.coefficients + U64(y) * block.pitch + x * size;
     source.pitch = block.pitch;
-    source.wide = size == 4U;
+    source.size = size;
     source.inside = columns == 0U ? 0U : (TOP_ROW >> 4U * (8U - columns)) * ((1U << rows) - 1U);
     return source;
 }
@@ -40,6 +40,12 @@ INSITU_FN void unpack_words(INOUT(patch_row, row), u32 first, uvec4 words)
     row.value[first + 3U] = I32(words.w);
 }
 
+INSITU_FN i32 read_coefficient(u64 address, u32 size)
+{
+    u32 skew = U32(address) % 4U;
+    return I32(read_u32(address - skew) << 8U * (4U - size - skew)) >> 8U * (4U - size);
+}
+
 INSITU_FN patch_row read_row(patch_source source, u32 y)
 {
     u64 address = source.address + U64(y) * source.pitch;
@@ -47,13 +53,11 @@ INSITU_FN patch_row read_row(patch_source source, u32 y)
     patch_row row;
     if (inside != TOP_ROW || U32(address) % 16U != 0U) {
         UNROLL
-        for (u32 x = 0U; x < 8U; x++) {
-            row.value[x] = 0;
-            if ((inside >> 4U * x & 1U) != 0U)
-                row.value[x] = source.wide ? I32(read_u32(address + 4U * x))
-                                           : I32(read_u16(address + 2U * x) << 16) >> 16;
-        }
-    } else if (source.wide) {
+        for (u32 x = 0U; x < 8U; x++)
+            row.value[x] = (inside >> 4U * x & 1U) != 0U
+                               ? read_coefficient(address + x * source.size, source.size)
+                               : 0;
+    } else if (source.size == 4U) {
         unpack_words(row, 0U, read_uvec4(address));
         unpack_words(row, 4U, read_uvec4(address + 16U));
     } else {
@@ -79,17 +83,27 @@ INSITU_FN patch_planes read_planes(patch_source source, u32 lowest_plane)
     planes.magnitudes = no_bytes();
     planes.negative = 0U;
     planes.all_magnitudes = 0U;
+#ifdef GL_core_profile
+    ROLLED /* a software device takes seconds to compile all the loads */
+#else
     UNROLL
-    for (u32 y = 0U; y < 4U; y++) {
+#endif
+        for (u32 y = 0U; y < 4U; y++)
+    {
         patch_row row = read_row(source, y);
+        u32 even_and_odd[2] = {0U, 0U};
         UNROLL
         for (u32 x = 0U; x < 8U; x++) {
-            u32 s = 4U * x + y;
             u32 magnitude = U32(abs(row.value[x]));
-            planes.magnitudes.word[s % 8U] |= (magnitude >> lowest_plane & 0xFFU) << 8U * (s / 8U);
-            planes.negative |= U32(row.value[x] >> 31) & 1U << s;
+            even_and_odd[x % 2U] |= (magnitude >> lowest_plane & 0xFFU) << 8U * (x / 2U);
+            planes.negative |= U32(row.value[x] >> 31) & 1U << 4U * x << y;
             planes.all_magnitudes |= magnitude;
         }
+        /* Row y ends up in words y and y + 4. */
+        UNROLL
+        for (u32 i = 0U; i < 8U; i++)
+            planes.magnitudes.word[i] =
+                i % 4U == 3U ? even_and_odd[i / 4U] : planes.magnitudes.word[(i + 1U) % 8U];
     }
     return planes;
 }
@@ -186,21 +200,10 @@ INSITU_FN u32 stage_plane(INOUT(patch_state, state), u32 bits, u32 band)
     bit_symbols = gather_bytes(bit_symbols);
     patch_bytes signs = gather_bytes(sign_symbols(state.negative, state.negatives, seen));
 
-    u32 totals;
-    u32 starts =
-        group_exclusive_add(symbol_count(significance) | symbol_count(refinement) << 16, totals);
-    u32 cleanup_total;
-    u32 cleanup_start = group_exclusive_add(symbol_count(cleanup), cleanup_total);
-    u32 before_refinement = totals & 0xFFFFU;
-    u32 before_cleanup = before_refinement + (totals >> 16);
-    stage_pass(starts & 0xFFFFU, significance, bit_symbols, signs);
-    stage_pass(before_refinement + (starts >> 16), refinement, bit_symbols, signs);
-    stage_pass(before_cleanup + cleanup_start, cleanup, bit_symbols, signs);
-
     state.refined = state.significant;
     state.significant |= fresh;
     state.significants = after;
-    return before_cleanup + cleanup_total;
+    return stage_passes(significance, refinement, cleanup, bit_symbols, signs);
 }
 
 INSITU_FN void clear_shared_memory()

@@ -30,9 +30,6 @@ INSITU_STRUCT(patch_bytes)
     u32 word[8];
 };
 
-/* Has other samples' bytes above it. */
-#define BYTE_OF(bytes, s) ((bytes).word[(s) % 8U] >> 8U * ((s) / 8U))
-
 INSITU_FN patch_bytes no_bytes()
 {
     patch_bytes bytes = {{0U, 0U, 0U, 0U, 0U, 0U, 0U, 0U}};

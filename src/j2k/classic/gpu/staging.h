@@ -56,24 +56,55 @@ INSITU_FN void stage_run(INOUT(u32, at), u32 ones)
     }
 }
 
-INSITU_FN void stage_pass(u32 first, pass_work work, patch_bytes bits, patch_bytes signs)
+/* Stages the first two columns, whose symbols are the low bytes, and moves on to the next two. */
+INSITU_FN void stage_columns(INOUT(u32, at), INOUT(pass_work, work), patch_bytes bits,
+                             patch_bytes signs)
 {
-    if ((work.bits | work.runs) == 0U)
-        return;
-    u32 at = STAGED_START + first;
-    UNROLL
-    for (u32 s = 0U; s < 32U; s++) {
-        if (s % 4U == 0U && (work.runs >> s & 1U) != 0U)
-            stage_run(at, work.signs >> s & 15U);
-        if ((work.bits & 1U << s) != 0U) {
-            stage(at, BYTE_OF(bits, s));
-            at++;
-        }
-        if ((work.signs & 1U << s) != 0U) {
-            stage(at, BYTE_OF(signs, s));
-            at++;
+    if (((work.bits | work.runs) & 0xFFU) != 0U) {
+        UNROLL
+        for (u32 s = 0U; s < 8U; s++) {
+            if (s % 4U == 0U && (work.runs & 1U << s) != 0U)
+                stage_run(at, work.signs >> s & 15U);
+            if ((work.bits & 1U << s) != 0U) {
+                stage(at, bits.word[s]);
+                at++;
+            }
+            if ((work.signs & 1U << s) != 0U) {
+                stage(at, signs.word[s]);
+                at++;
+            }
         }
     }
+    work = work_of(work.bits >> 8, work.signs >> 8, work.runs >> 8);
+}
+
+/* Every thread calls this. Gives the number of symbols in the plane. */
+INSITU_FN u32 stage_passes(pass_work significance, pass_work refinement, pass_work cleanup,
+                           patch_bytes bits, patch_bytes signs)
+{
+    u32 totals;
+    u32 starts =
+        group_exclusive_add(symbol_count(significance) | symbol_count(refinement) << 16, totals);
+    u32 cleanup_total;
+    u32 cleanup_start = group_exclusive_add(symbol_count(cleanup), cleanup_total);
+    u32 before_refinement = totals & 0xFFFFU;
+    u32 before_cleanup = before_refinement + (totals >> 16);
+
+    u32 significance_at = STAGED_START + (starts & 0xFFFFU);
+    u32 refinement_at = STAGED_START + before_refinement + (starts >> 16);
+    u32 cleanup_at = STAGED_START + before_cleanup + cleanup_start;
+    ROLLED
+    for (u32 column = 0U; column < 8U; column += 2U) {
+        stage_columns(significance_at, significance, bits, signs);
+        stage_columns(refinement_at, refinement, bits, signs);
+        stage_columns(cleanup_at, cleanup, bits, signs);
+        UNROLL
+        for (u32 i = 0U; i < 8U; i++) {
+            bits.word[i] >>= 8;
+            signs.word[i] >>= 8;
+        }
+    }
+    return before_cleanup + cleanup_total;
 }
 
 /* Pads the `count` staged symbols, moves them to `to`, and gives their number of chunks. */
