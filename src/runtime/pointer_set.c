@@ -36,8 +36,9 @@ static bool grow(insitu_pointer_set *set)
         grown.many[i] = insitu_pointer_set_at(set, i);
         *bucket_of(&grown, grown.many[i]) = i;
     }
-    insitu_pointer_set_free(set);
+    insitu_pointer_set old = *set;
     *set = grown;
+    insitu_pointer_set_free(&old);
     return true;
 }
 

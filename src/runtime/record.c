@@ -7,9 +7,9 @@
 static insitu_status check_recordable(const insitu_sequence *sequence, const char *verb)
 {
     INSITU_TRY(insitu_sequence_check_idle(sequence, verb));
-    if (sequence->device->lost)
+    if (!insitu_sequence_is_usable(sequence))
         return INSITU_FAIL(INSITU_E_DEVICE, "cannot %s: device %s has failed", verb,
-                           sequence->device->info.name);
+                           insitu_sequence_device(sequence)->info.name);
     return INSITU_OK;
 }
 

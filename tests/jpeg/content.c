@@ -45,7 +45,7 @@ static int wave(uint32_t seed, int x, int y)
 static int fading(uint32_t seed, int x, int y, int plane)
 {
     uint32_t block = content_hash(seed, x / 8, y / 8, 3);
-int strength = 2 << __builtin_ctz(block | block >> 16 | 0x80);
+    int strength = 2 << __builtin_ctz(block | block >> 16 | 0x80);
     return 128 + (int)(content_hash(seed, x, y, plane) % (uint32_t)strength) - strength / 2;
 }
 
