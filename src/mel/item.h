@@ -14,6 +14,7 @@
 #define INSITU_MEL_WINDOW 400U
 #define INSITU_MEL_HALF_WINDOW 200U
 #define INSITU_MEL_SPECTRUM 201U
+#define INSITU_MEL_MOST_BANDS 256U
 #define INSITU_MEL_30_S_SAMPLES 480000U
 #define INSITU_MEL_30_S_FRAMES 3000U
 #define INSITU_MEL_ENDLESS 0x7FFFFFFFU
@@ -61,6 +62,8 @@ INSITU_STRUCT(insitu_mel_constants)
     u32 tiles_each;  /* zero if items differ */
     u32 tile_count;
     u32 cells_per_tile;
+    u32 pair_count; /* of all the bands */
+    u32 run_tiles;  /* in a row, for one group of the transform */
 };
 
 /* A filter's run of bins, widened with zeros to whole pairs. */

@@ -8,6 +8,7 @@
 _Static_assert(INSITU_MEL_STYLE_OPENAI == INSITU_MEL_OPENAI &&
                    INSITU_MEL_STYLE_HF == INSITU_MEL_HF &&
                    INSITU_MEL_STYLE_WHISPER_CPP == INSITU_MEL_WHISPER_CPP &&
+                   INSITU_MEL_MOST_BANDS == INSITU_MEL_MAX_BANDS &&
                    INSITU_MEL_STEP == INSITU_MEL_HOP && INSITU_MEL_SPECTRUM == INSITU_MEL_BINS,
                "kernels and callers agree");
 

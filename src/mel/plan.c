@@ -155,9 +155,14 @@ static insitu_status describe_item(const insitu_mel_request *request, uint32_t i
     return check_features(features, request->options.bands);
 }
 
+static uint32_t divide_up(uint32_t total, uint32_t each)
+{
+    return total / each + (total % each != 0);
+}
+
 static uint32_t count_tiles(const plan *planned, const insitu_mel_item *item)
 {
-    return (item->frames + planned->kernels.tile_frames - 1) / planned->kernels.tile_frames;
+    return divide_up(item->frames, planned->kernels.tile_frames);
 }
 
 static insitu_status cut_tiles(plan *planned)
@@ -227,6 +232,7 @@ static insitu_status make_memory(plan *planned)
     if (!request->scales_only) {
         INSITU_TRY(insitu_mel_filters_create(&request->options, &planned->filters));
         const insitu_mel_filters *filters = planned->filters;
+        planned->constants.pair_count = filters->pair_count;
         insitu_mel_factors_init(&factors);
         tables[count++] =
             (insitu_piece){&ranges[INSITU_MEL_BIND_BANDS],
@@ -272,7 +278,7 @@ static insitu_status choose_kernels(plan *planned)
         return INSITU_OK;
 #ifdef INSITU_MEL_CUDA
     case INSITU_DEVICE_CUDA:
-        planned->kernels = insitu_mel_cuda_kernels();
+        planned->kernels = insitu_mel_cuda_kernels(planned->sequence);
         return INSITU_OK;
 #endif
     default:
@@ -280,31 +286,45 @@ static insitu_status choose_kernels(plan *planned)
     }
 }
 
-static insitu_status record_plan(plan *planned)
+/* The shortest runs that need no more waves of groups than the longest would. */
+static uint32_t choose_run(const insitu_mel_kernels *kernels, uint32_t tiles)
+{
+    uint32_t waves = divide_up(tiles, kernels->groups_at_once * kernels->longest_run);
+    return tiles ? divide_up(tiles, kernels->groups_at_once * waves) : 1;
+}
+
+static insitu_status record_launches(plan *planned)
 {
     const insitu_mel_request *request = planned->request;
-    const insitu_mel_options *options = &request->options;
     const insitu_mel_kernels *kernels = &planned->kernels;
+    uint32_t tiles = planned->constants.tile_count;
+    uint32_t run = planned->constants.run_tiles = choose_run(kernels, tiles);
+    if (!request->options.raw)
+        INSITU_TRY(
+            insitu_record_fill(planned->sequence, planned->ranges[INSITU_MEL_BIND_PEAKS], 0));
+    INSITU_TRY(request->scales_only ? launch(planned, &kernels->scale, tiles)
+                                    : launch(planned, &kernels->transform, divide_up(tiles, run)));
+    if (request->carries)
+        return launch(planned, &kernels->carry, request->inputs.count);
+    if (request->options.raw)
+        return INSITU_OK;
+    return launch(planned, &kernels->raise, divide_up(tiles, kernels->raise_tiles));
+}
+
+static insitu_status record_plan(plan *planned)
+{
+    const insitu_mel_options *options = &planned->request->options;
     INSITU_TRY(choose_kernels(planned));
     planned->constants = (insitu_mel_constants){
         .style = options->style,
         .bands = options->bands,
         .raw = options->raw,
-        .scales_only = request->scales_only,
-        .cells_per_tile = (options->bands + kernels->cell_bands - 1) / kernels->cell_bands};
+        .scales_only = planned->request->scales_only,
+        .cells_per_tile = divide_up(options->bands, planned->kernels.cell_bands)};
     INSITU_TRY(cut_tiles(planned));
     INSITU_TRY(gather_slots(planned));
     INSITU_TRY(make_memory(planned));
-
-    uint32_t tiles = planned->constants.tile_count;
-    if (!options->raw)
-        INSITU_TRY(
-            insitu_record_fill(planned->sequence, planned->ranges[INSITU_MEL_BIND_PEAKS], 0));
-    INSITU_TRY(
-        launch(planned, request->scales_only ? &kernels->scale : &kernels->transform, tiles));
-    if (request->carries)
-        return launch(planned, &kernels->carry, request->inputs.count);
-    return options->raw ? INSITU_OK : launch(planned, &kernels->raise, tiles);
+    return record_launches(planned);
 }
 
 insitu_status insitu_mel_record(void *context, insitu_sequence *sequence)

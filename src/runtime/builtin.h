@@ -21,7 +21,7 @@ typedef struct insitu_device_traits {
 
     /* Vulkan's. src/kernel/README.md explains them. */
     uint32_t largest_group; /* in threads */
-    uint32_t shared_bytes;  /* the most for one group */
+    uint32_t shared_bytes;  /* the most for one group, on CUDA too */
     uint32_t subgroup_size; /* zero where kernels run in their plain form */
     uint32_t loop_limit;    /* the most iterations of all a kernel's loops, or zero for any */
     bool small_storage;     /* kernels can store 8 and 16 bits */

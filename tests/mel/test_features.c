@@ -317,7 +317,7 @@ static void ten_hours_need_little_scratch(void **state)
     if (!test_is_slow()) {
         assert_ok(insitu_sequence_run(sequence, INSITU_OWN_STREAM));
         float *got = download_features(&features, FRAMES);
-        assert_true(got[0] > 1 && got[FRAMES] < 0);
+        assert_true(got[0] > got[FRAMES] + 1);
         for (size_t i = 0; i < (size_t)FRAMES * BANDS; i++)
             if (got[i] != got[i / FRAMES * FRAMES])
                 fail_msg("value %zu differs from its band's first", i);

@@ -57,6 +57,10 @@ static insitu_status open_device(insitu_device *device, const insitu_device_para
     insitu_cuda_device opened = {0};
     INSITU_CUDA_TRY(device, insitu_cu.device_get(&opened.handle, (int)info->index),
                     "finding the device");
+    int shared;
+    INSITU_TRY(
+        attribute(opened.handle, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &shared));
+    device->traits.shared_bytes = (uint32_t)shared;
     INSITU_CUDA_TRY(device, insitu_cu.context_retain(&opened.context, opened.handle),
                     "opening the primary context");
     insitu_cuda_device *cuda = malloc(sizeof *cuda);

@@ -13,27 +13,54 @@ struct quad {
     f32 at[QUAD];
 };
 
-/* This lane's four frames, in every band. */
+/* A tile's part of a view of features. */
+struct __align__(16) block
+{
+    u8 *start;
+    int64_t band_stride;
+    int64_t frame_stride;
+    u32 frames;
+    u8 type;
+    bool packed;  /* frames follow one another, each aligned */
+    bool vectors; /* so are all runs of four, and none is partial */
+};
+
+INSITU_FN block block_of(const tile_job &job, const insitu_source &source)
+{
+    int64_t stride = insitu_wide_value(source.x_stride);
+    block ours = {
+        (u8 *)source_start(job.args, source) + job.first * stride,
+        insitu_wide_value(source.y_stride), stride,
+        min(max(job.span.frame_count, job.first) - job.first, INSITU_MEL_TILE_FRAMES + 0U),
+        (u8)source.type};
+    u32 size = ours.type == INSITU_SAMPLE_F32 ? 4 : 2;
+    u32 low_bits = U32((uintptr_t)ours.start) | U32(ours.band_stride);
+    ours.packed = stride == size && (low_bits & (size - 1)) == 0;
+    ours.vectors = ours.packed && (low_bits & (QUAD * size - 1)) == 0 && ours.frames % QUAD == 0;
+    return ours;
+}
+
+/* This lane's four frames of a block, in every band. */
 struct strip {
     u8 *start;
     int64_t band_stride;
-    const insitu_source *source;
+    int64_t frame_stride;
+    i32 count; /* frames that exist, from its first on */
     u32 type;
-    u32 count;  /* of the four, those that exist */
-    bool whole; /* they can move as one aligned vector */
+    bool packed;
+    bool vectors;
 };
 
-INSITU_FN strip open_strip(const tile_job &job, const insitu_source &source)
+INSITU_FN strip strip_of(const block &whole)
 {
-    u32 first = job.first + lane_index() % QUADS * QUAD;
-    int64_t stride = insitu_wide_value(source.x_stride);
-    strip ours = {(u8 *)source_start(job.args, source) + first * stride,
-                  insitu_wide_value(source.y_stride), &source, source.type,
-                  min(max(job.span.frame_count, first) - first, QUAD)};
-    u32 size = ours.type == INSITU_SAMPLE_F32 ? 4 : 2;
-    ours.whole = ours.count == QUAD && stride == size &&
-                 ((U32((uintptr_t)ours.start) | U32(ours.band_stride)) & (QUAD * size - 1)) == 0;
-    return ours;
+    u32 first = threadIdx.x % QUADS * QUAD;
+    return {whole.start + first * whole.frame_stride,
+            whole.band_stride,
+            whole.frame_stride,
+            I32(whole.frames - first),
+            whole.type,
+            whole.packed,
+            whole.vectors};
 }
 
 INSITU_FN u32 band_of(u32 cell)
@@ -56,92 +83,117 @@ INSITU_FN u32 narrow_pair(u32 type, f32 low, f32 high)
 #endif
 }
 
-INSITU_FN void write_one(u8 *address, u32 type, f32 value)
+INSITU_FN f32 widen_half(u32 type, u32 bits)
 {
-    bool wide = type == INSITU_SAMPLE_F32;
-    u32 bits = wide ? __float_as_uint(value) : narrow_pair(type, value, 0);
-    if (wide && (uintptr_t)address % 4 == 0) {
-        *(u32 *)address = bits;
-    } else if (!wide && (uintptr_t)address % 2 == 0) {
-        *(uint16_t *)address = (uint16_t)bits;
-    } else {
-#pragma unroll 1
-        for (u32 i = 0; i < (wide ? 4U : 2U); i++)
-            address[i] = (u8)(bits >> 8 * i);
-    }
-}
-
-INSITU_FN f32 read_one(const u8 *address, u32 type)
-{
-    bool wide = type == INSITU_SAMPLE_F32;
-    if (wide && (uintptr_t)address % 4 == 0)
-        return *(const f32 *)address;
-    u32 bits = address[0] | U32(address[1]) << 8;
-    if (wide)
-        return __uint_as_float(bits | U32(address[2]) << 16 | U32(address[3]) << 24);
     return type == INSITU_SAMPLE_F16 ? run_value<INSITU_SAMPLE_F16>(&bits, 0)
                                      : run_value<INSITU_SAMPLE_BF16>(&bits, 0);
 }
 
-INSITU_FN void write_quad(const strip &to, u32 band, quad values)
+/* These two take any stride and alignment. Their loops stay rolled, to keep the code small. */
+INSITU_FN void scatter(const strip &to, u8 *address, quad values)
 {
-    u8 *address = to.start + band * to.band_stride;
+    u32 size = to.type == INSITU_SAMPLE_F32 ? 4 : 2;
     const f32 *at = values.at;
-    if (to.whole && to.type == INSITU_SAMPLE_F32) {
-        *(float4 *)address = make_float4(at[0], at[1], at[2], at[3]);
-    } else if (to.whole) {
-        *(uint2 *)address =
-            make_uint2(narrow_pair(to.type, at[0], at[1]), narrow_pair(to.type, at[2], at[3]));
-    } else {
-        int64_t stride = insitu_wide_value(to.source->x_stride);
-#pragma unroll
-        for (u32 i = 0; i < QUAD; i++)
-            if (i < to.count)
-                write_one(address + i * stride, to.type, at[i]);
+#pragma unroll 1
+    for (i32 i = min(to.count, I32(QUAD)); i > 0; i--, address += to.frame_stride) {
+        u32 bits = size == 4 ? __float_as_uint(at[0]) : narrow_pair(to.type, at[0], 0);
+        values = {{at[1], at[2], at[3]}};
+        if (size == 4 && (uintptr_t)address % 4 == 0) {
+            *(u32 *)address = bits;
+        } else if (size == 2 && (uintptr_t)address % 2 == 0) {
+            *(uint16_t *)address = (uint16_t)bits;
+        } else {
+#pragma unroll 1
+            for (u32 byte = 0; byte < size; byte++)
+                address[byte] = (u8)(bits >> 8 * byte);
+        }
     }
 }
 
-INSITU_FN quad read_quad(const strip &from, u32 band)
+INSITU_FN quad gather(const strip &from, const u8 *address)
 {
-    const u8 *address = from.start + band * from.band_stride;
-    if (from.whole && from.type == INSITU_SAMPLE_F32) {
-        float4 vector = *(const float4 *)address;
-        return {{vector.x, vector.y, vector.z, vector.w}};
-    }
     quad values = {};
-    if (from.whole) {
-        uint2 vector = *(const uint2 *)address;
-        const u32 words[] = {vector.x, vector.y};
-#pragma unroll
-        for (int i = 0; i < 4; i++)
-            values.at[i] = from.type == INSITU_SAMPLE_F16 ? run_value<INSITU_SAMPLE_F16>(words, i)
-                                                          : run_value<INSITU_SAMPLE_BF16>(words, i);
-        return values;
+#pragma unroll 1
+    for (i32 i = min(from.count, I32(QUAD)) - 1; i >= 0; i--) {
+        const u8 *bytes = address + i * from.frame_stride;
+        u32 bits = bytes[0] | U32(bytes[1]) << 8;
+        f32 value = from.type == INSITU_SAMPLE_F32
+                        ? __uint_as_float(bits | U32(bytes[2]) << 16 | U32(bytes[3]) << 24)
+                        : widen_half(from.type, bits);
+        values = {{value, values.at[0], values.at[1], values.at[2]}};
     }
-    int64_t stride = insitu_wide_value(from.source->x_stride);
-#pragma unroll
-    for (u32 i = 0; i < QUAD; i++)
-        if (i < from.count)
-            values.at[i] = read_one(address + i * stride, from.type);
     return values;
 }
 
-INSITU_FN void fill_tile(const tile_job &job, f32 value)
+/* Both need a strip that has frames. */
+INSITU_FN void write_quad(const strip &to, u32 band, quad values)
 {
-    strip to = open_strip(job, job.item->features);
-    for (u32 band = threadIdx.x / QUADS; band < job.constants.bands; band += blockDim.x / QUADS)
+    u8 *address = in_global(to.start + band * to.band_stride);
+    const f32 *at = values.at;
+    if (to.vectors && to.type == INSITU_SAMPLE_F32) {
+        *(float4 *)address = make_float4(at[0], at[1], at[2], at[3]);
+    } else if (to.vectors) {
+        *(uint2 *)address =
+            make_uint2(narrow_pair(to.type, at[0], at[1]), narrow_pair(to.type, at[2], at[3]));
+    } else if (to.packed && to.type == INSITU_SAMPLE_F32) {
+#pragma unroll
+        for (i32 i = 0; i < I32(QUAD); i++)
+            if (i < to.count)
+                ((f32 *)address)[i] = at[i];
+    } else {
+        scatter(to, address, values);
+    }
+}
+
+/* Reads `Count` bands at once, so that their loads overlap. */
+template <int Count>
+INSITU_FN void read_quads(const strip &from, const u32 (&bands)[Count], quad (&values)[Count])
+{
+    auto for_each = [&](auto read) {
+#pragma unroll
+        for (int i = 0; i < Count; i++)
+            values[i] = read(in_global(from.start + bands[i] * from.band_stride));
+    };
+    if (from.vectors && from.type == INSITU_SAMPLE_F32) {
+        for_each([](const u8 *address) {
+            float4 vector = *(const float4 *)address;
+            return quad{{vector.x, vector.y, vector.z, vector.w}};
+        });
+    } else if (from.vectors) {
+        for_each([&](const u8 *address) {
+            uint2 vector = *(const uint2 *)address;
+            return quad{{widen_half(from.type, vector.x), widen_half(from.type, vector.x >> 16),
+                         widen_half(from.type, vector.y), widen_half(from.type, vector.y >> 16)}};
+        });
+    } else if (from.packed && from.type == INSITU_SAMPLE_F32) {
+        i32 last = from.count - 1;
+        for_each([&](const u8 *address) {
+            const f32 *at = (const f32 *)address;
+            return quad{{at[0], at[min(1, last)], at[min(2, last)], at[min(3, last)]}};
+        });
+    } else {
+        for_each([&](const u8 *address) { return gather(from, address); });
+    }
+}
+
+/* `threads` threads share the work, of which this is number `thread`. */
+INSITU_FN void fill_block(const block &whole, u32 bands, f32 value, u32 thread, u32 threads)
+{
+    strip to = strip_of(whole);
+#pragma unroll 1
+    for (u32 band = thread / QUADS; band < bands && to.count > 0; band += threads / QUADS)
         write_quad(to, band, {{value, value, value, value}});
 }
 
-INSITU_FN uint16_t *lows_of(const tile_job &job)
+INSITU_FN uint16_t *lows_of(const insitu_kernel_args &args, u32 tile)
 {
-    return (uint16_t *)job.args.binding[INSITU_MEL_BIND_LOWS] +
-           job.index * job.constants.cells_per_tile;
+    return in_global((uint16_t *)args.binding[INSITU_MEL_BIND_LOWS]) +
+           tile * constants_of<insitu_mel_constants>(args).cells_per_tile;
 }
 
-INSITU_FN u32 *peak_of(const tile_job &job)
+INSITU_FN u32 *peak_of(const insitu_kernel_args &args, u32 item)
 {
-    return (u32 *)job.args.binding[INSITU_MEL_BIND_PEAKS] + job.item_index;
+    return in_global((u32 *)args.binding[INSITU_MEL_BIND_PEAKS]) + item;
 }
 
 /* What a lane has written so far. The sum is finite only if every value is. */
@@ -150,37 +202,32 @@ struct extremes {
     f32 sum = 0;
 };
 
-/* Scales and writes the logs of a cell. The whole warp calls it, even past the last band. */
-INSITU_FN void write_scaled(const tile_job &job, const strip &to, u32 cell, quad logs,
-                            extremes &seen)
+/* Scales the logs, and returns the rank of the smallest. */
+INSITU_FN u32 scale_logs(quad &logs, i32 count, extremes &seen)
 {
-    u32 band = band_of(cell);
-    u32 low = ~0U;
-    if (band < job.constants.bands && to.count > 0) {
-        f32 *at = logs.at;
+    f32 *at = logs.at;
 #pragma unroll
-        for (u32 i = 0; i < QUAD; i++)
-            at[i] = __fmaf_rn(at[i], INSITU_MEL_GAIN, INSITU_MEL_BIAS);
-        write_quad(to, band, logs);
-#pragma unroll
-        for (u32 i = 1; i < QUAD; i++)
-            at[i] = i < to.count ? at[i] : at[0];
-        seen.sum += (at[0] + at[1]) + (at[2] + at[3]);
-        seen.largest = fmaxf(fmaxf(fmaxf(at[0], at[1]), fmaxf(at[2], at[3])), seen.largest);
-        low = insitu_mel_rank(__float_as_uint(fminf(fminf(at[0], at[1]), fminf(at[2], at[3]))));
-    }
-    low = warp_min(low);
-    if (lane_index() == 0)
-        lows_of(job)[cell] = (uint16_t)(low >> 16);
+    for (i32 i = 0; i < I32(QUAD); i++)
+        at[i] = i == 0 || i < count ? __fmaf_rn(at[i], INSITU_MEL_GAIN, INSITU_MEL_BIAS) : at[0];
+    seen.sum += (at[0] + at[1]) + (at[2] + at[3]);
+    seen.largest = fmaxf(fmaxf(fmaxf(at[0], at[1]), fmaxf(at[2], at[3])), seen.largest);
+    return insitu_mel_rank(__float_as_uint(fminf(fminf(at[0], at[1]), fminf(at[2], at[3]))));
 }
 
-INSITU_FN void note_peak(const tile_job &job, extremes seen)
+INSITU_FN void note_low(uint16_t *low, u32 rank)
+{
+    rank = warp_min(rank);
+    if (lane_index() == 0)
+        *low = (uint16_t)(rank >> 16);
+}
+
+INSITU_FN void note_peak(u32 *peak, extremes seen)
 {
     u32 rank = fabsf(seen.sum) < INFINITY ? insitu_mel_rank(__float_as_uint(seen.largest))
                                           : INSITU_MEL_POISONED;
     rank = ~warp_min(~rank);
     if (lane_index() == 0)
-        atomicMax(peak_of(job), rank);
+        atomicMax(peak, rank);
 }
 
 } // namespace mel

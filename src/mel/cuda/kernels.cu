@@ -17,16 +17,13 @@ INSITU_FN f32 log_of(f32 energy)
                                              : binary * INSITU_MEL_LOG10_OF_2;
 }
 
-INSITU_FN quad filter_band(const insitu_kernel_args &args, const tile_memory &memory, u32 band)
+INSITU_FN quad sum_pairs(const float4 *power, const float2 *weights, u32 count)
 {
-    uint4 run = __ldg((const uint4 *)args.binding[INSITU_MEL_BIND_BANDS] + band);
-    const float4 *power = (const float4 *)memory.power[run.x] + lane_index() % QUADS;
-    const float2 *weights = (const float2 *)args.binding[INSITU_MEL_BIND_WEIGHTS] + run.z;
-    const float4 *end = power + 2 * QUADS * run.y;
+    const float4 *end = power + 2 * QUADS * count;
     float4 sum = {};
 #pragma unroll 1
     do {
-        float2 weight = __ldg(weights++);
+        float2 weight = *weights++;
         float4 low = power[0];
         float4 high = power[QUADS];
         sum.x = __fmaf_rn(high.x, weight.y, __fmaf_rn(low.x, weight.x, sum.x));
@@ -35,95 +32,185 @@ INSITU_FN quad filter_band(const insitu_kernel_args &args, const tile_memory &me
         sum.w = __fmaf_rn(high.w, weight.y, __fmaf_rn(low.w, weight.x, sum.w));
         power += 2 * QUADS;
     } while (power != end);
-    return {{log_of(sum.x), log_of(sum.y), log_of(sum.z), log_of(sum.w)}};
+    return {{sum.x, sum.y, sum.z, sum.w}};
 }
 
-INSITU_FN void filter_tile(const tile_job &job, const tile_memory &memory, u32 warp)
+INSITU_FN const float2 *weights_of(const insitu_kernel_args &args)
+{
+    return in_global((const float2 *)args.binding[INSITU_MEL_BIND_WEIGHTS]);
+}
+
+INSITU_FN void copy_filters(const insitu_kernel_args &args, tile_memory &memory)
+{
+    auto constants = constants_of<insitu_mel_constants>(args);
+    if (threadIdx.x < constants.bands)
+        memory.bands[threadIdx.x] =
+            __ldg((const uint4 *)args.binding[INSITU_MEL_BIND_BANDS] + threadIdx.x);
+#pragma unroll 1
+    for (u32 i = threadIdx.x; i < min(constants.pair_count, SHARED_PAIRS); i += THREADS)
+        memory.weights[i] = weights_of(args)[i];
+}
+
+/* `Usual` is for a note that says so, and spares most tests. */
+template <bool Usual>
+INSITU_FN void filter_tile(const insitu_kernel_args &args, tile_memory &memory,
+                           const tile_note &note, extremes &seen)
 {
     constexpr u32 warps = THREADS / WARP;
-    strip to = open_strip(job, job.item->features);
-    extremes seen;
+    auto constants = constants_of<insitu_mel_constants>(args);
+    bool scaled = Usual || !constants.raw;
+    const float2 *weights = Usual ? memory.weights : weights_of(args);
+    const float4 *power = (const float4 *)power_of(memory) + threadIdx.x % QUADS;
+    strip to = strip_of(note.features);
+    if (Usual) {
+        to.count = QUAD;
+        to.vectors = true;
+    }
     /* There and back, since the filters widen. */
-    for (u32 cell = warp, skip = 2 * (warps - warp) - 1; cell < job.constants.cells_per_tile;
+    u32 warp = threadIdx.x / WARP;
+#pragma unroll 1
+    for (u32 cell = warp, skip = 2 * (warps - warp) - 1; cell < constants.cells_per_tile;
          cell += skip, skip = 2 * warps - skip) {
         u32 band = band_of(cell);
-        quad logs = filter_band(job.args, memory, min(band, job.constants.bands - 1));
-        if (!job.constants.raw)
-            write_scaled(job, to, cell, logs, seen);
-        else if (band < job.constants.bands)
-            write_quad(to, band, logs);
+        u32 low = ~0U;
+        if (Usual || (band < constants.bands && to.count > 0)) {
+            uint4 run = memory.bands[band]; /* an insitu_mel_band */
+            quad values = sum_pairs(power + run.x * QUADS, weights + run.z, run.y);
+#pragma unroll
+            for (f32 &value : values.at)
+                value = log_of(value);
+            if (scaled)
+                low = scale_logs(values, to.count, seen);
+            write_quad(to, band, values);
+        }
+        if (scaled)
+            note_low(in_global(note.lows) + cell, low);
     }
-    if (!job.constants.raw)
-        note_peak(job, seen);
 }
 
-INSITU_FN void transform_tile(const insitu_kernel_args &args)
+/* A tile's samples are loaded while the one before it is filtered. */
+extern "C" __global__ void __launch_bounds__(THREADS, INSITU_MEL_GROUPS_PER_PROCESSOR)
+    insitu_mel_transform(INSITU_KERNEL_ARGS)
 {
-    tile_job job = open_tile(args, blockIdx.x);
-    if (job.first >= job.span.live_count) {
-        if (job.constants.raw)
-            fill_tile(job, INSITU_MEL_LEAST_LOG);
-        return;
-    }
+    auto constants = constants_of<insitu_mel_constants>(args);
     tile_memory &memory = dynamic_shared<tile_memory>();
-    u32 warp = warp_index();
-    load_samples(job, memory);
+    u32 first = blockIdx.x * constants.run_tiles;
+    i32 count = I32(min(constants.run_tiles, constants.tile_count - first));
+    u32 from_last = THREADS - 1 - threadIdx.x;
+    if (I32(from_last) < count)
+        memory.notes[from_last] = note_of(open_tile(args, first + from_last));
+    column_factors factors = load_factors(args);
+    copy_filters(args, memory);
     __syncthreads();
-    transform_columns(memory, warp);
-    __syncthreads();
-    transform_rows(memory, warp);
-    __syncthreads();
-    filter_tile(job, memory, warp);
-}
 
-extern "C" __global__ void __launch_bounds__(THREADS, 3) insitu_mel_transform(INSITU_KERNEL_ARGS)
-{
-    transform_tile(args);
+    extremes seen;
+    for (i32 i = -1;; i++) {
+        column_samples samples = {};
+        bool last = i + 1 == count;
+        const tile_note &next = memory.notes[last ? i : i + 1];
+        if (!last)
+            load_column(args, first + U32(i + 1), next, samples);
+        if (i >= 0) {
+            const tile_note &note = memory.notes[i];
+            if (note.usual)
+                filter_tile<true>(args, memory, note, seen);
+            else if (note.how != reading::NOTHING)
+                filter_tile<false>(args, memory, note, seen);
+            else if (constants.raw)
+                fill_block(note.features, constants.bands, INSITU_MEL_LEAST_LOG, threadIdx.x,
+                           THREADS);
+            if (!constants.raw && (last || next.item != note.item)) {
+                note_peak(peak_of(args, note.item), seen);
+                seen = extremes();
+            }
+        }
+        if (last)
+            return;
+        if (next.how == reading::NOTHING)
+            continue;
+        if (i + 2 < count)
+            prefetch_samples(memory.notes[i + 2]);
+        if (!ROOMY)
+            __syncthreads();
+        transform_columns(memory, factors, samples, next.how);
+        __syncthreads();
+        transform_rows(memory);
+        __syncthreads();
+    }
 }
 
 extern "C" __global__ void __launch_bounds__(INSITU_MEL_CELL_THREADS)
     insitu_mel_scale(INSITU_KERNEL_ARGS)
 {
     tile_job job = open_tile(args, blockIdx.x);
-    strip from = open_strip(job, job.item->input);
-    strip to = open_strip(job, job.item->features);
+    strip from = strip_of(block_of(job, job.item->input));
+    strip to = strip_of(block_of(job, job.item->features));
     extremes seen;
     for (u32 cell = threadIdx.x / WARP; cell < job.constants.cells_per_tile; cell += CELL_WARPS) {
-        u32 band = band_of(cell);
-        write_scaled(job, to, cell, band < job.constants.bands ? read_quad(from, band) : quad{},
-                     seen);
+        const u32 band[] = {band_of(cell)};
+        u32 low = ~0U;
+        if (band[0] < job.constants.bands && to.count > 0) {
+            quad values[1];
+            read_quads(from, band, values);
+            low = scale_logs(values[0], to.count, seen);
+            write_quad(to, band[0], values[0]);
+        }
+        note_low(lows_of(args, blockIdx.x) + cell, low);
     }
-    note_peak(job, seen);
+    note_peak(peak_of(args, job.item_index), seen);
 }
 
-extern "C" __global__ void __launch_bounds__(INSITU_MEL_CELL_THREADS)
+/* `cells` has a bit for each cell from `first` on that falls below the floor. */
+INSITU_FN void raise_cells(const strip &features, u32 band_count, u32 first, u32 cells, f32 floor)
+{
+    constexpr int AT_ONCE = 4;
+    while (cells != 0 && features.count > 0) {
+        u32 bands[AT_ONCE];
+        bool wanted[AT_ONCE];
+#pragma unroll
+        for (int i = 0; i < AT_ONCE; i++, cells &= cells - 1) {
+            u32 band = band_of(first + U32(__ffs(I32(cells)) - 1));
+            wanted[i] = cells != 0 && band < band_count;
+            bands[i] = i > 0 && !wanted[i] ? bands[0] : min(band, band_count - 1);
+        }
+        quad values[AT_ONCE];
+        read_quads(features, bands, values);
+#pragma unroll
+        for (int i = 0; i < AT_ONCE; i++) {
+            bool raised = false;
+#pragma unroll
+            for (f32 &value : values[i].at) {
+                raised |= !(value > floor);
+                value = value > floor ? value : floor;
+            }
+            if (raised && wanted[i])
+                write_quad(features, bands[i], values[i]);
+        }
+    }
+}
+
+/* A warp takes a tile. The last tiles come first, as the likeliest to be in the cache. */
+extern "C" __global__ void __launch_bounds__(INSITU_MEL_CELL_THREADS, 8)
     insitu_mel_raise(INSITU_KERNEL_ARGS)
 {
-    /* The last tiles are the likeliest to be in the cache. */
-    tile_job job = open_tile(args, args.group_count - 1 - blockIdx.x);
-    f32 floor = insitu_mel_floor(*peak_of(job));
+    auto constants = constants_of<insitu_mel_constants>(args);
+    u32 from_last = blockIdx.x * CELL_WARPS + threadIdx.x / WARP;
+    if (from_last >= constants.tile_count)
+        return;
+    tile_job job = open_tile(args, constants.tile_count - 1 - from_last);
+    f32 floor = insitu_mel_floor(*peak_of(args, job.item_index));
+    block features = block_of(job, job.item->features);
     if (job.first >= job.span.live_count) {
-        fill_tile(job, floor < INSITU_MEL_SILENCE ? INSITU_MEL_SILENCE : floor);
+        fill_block(features, constants.bands,
+                   floor < INSITU_MEL_SILENCE ? INSITU_MEL_SILENCE : floor, lane_index(), WARP);
         return;
     }
-    u32 warp = threadIdx.x / WARP;
-    u32 cell = lane_index() * CELL_WARPS + warp;
-    bool below = cell < job.constants.cells_per_tile &&
-                 U32(lows_of(job)[cell]) << 16 < insitu_mel_rank(__float_as_uint(floor));
-    strip features = open_strip(job, job.item->features);
-    for (u32 cells = __ballot_sync(ALL_LANES, below); cells != 0; cells &= cells - 1) {
-        u32 band = band_of(U32(__ffs(I32(cells)) - 1) * CELL_WARPS + warp);
-        if (band >= job.constants.bands)
-            continue;
-        quad values = read_quad(features, band);
-        bool raised = false;
-#pragma unroll
-        for (f32 &value : values.at) {
-            raised |= !(value > floor);
-            value = value > floor ? value : floor;
-        }
-        if (raised)
-            write_quad(features, band, values);
+    for (u32 first = 0; first < constants.cells_per_tile; first += WARP) {
+        u32 cell = first + lane_index();
+        bool below = cell < constants.cells_per_tile && U32(lows_of(args, job.index)[cell]) << 16 <
+                                                            insitu_mel_rank(__float_as_uint(floor));
+        raise_cells(strip_of(features), constants.bands, first, __ballot_sync(ALL_LANES, below),
+                    floor);
     }
 }
 

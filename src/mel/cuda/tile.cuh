@@ -9,6 +9,16 @@
 
 namespace mel {
 
+/* Lets the compiler use the instructions for global memory. */
+template <typename T>
+INSITU_FN T *in_global(T *pointer)
+{
+#ifdef __CUDA_ARCH__
+    __builtin_assume(__isGlobal(pointer));
+#endif
+    return pointer;
+}
+
 struct tile_job {
     const insitu_kernel_args &args;
     insitu_mel_constants constants;
