@@ -27,6 +27,27 @@ void residency_add(residency *total, const insitu_sequence *sequence)
     residency_merge(total, &run);
 }
 
+insitu_status batch_place_results(insitu_output *output, insitu_view *views, size_t count)
+{
+    insitu_result *results = calloc(count, sizeof *results);
+    if (!results)
+        return insitu_fail(INSITU_E_MEMORY, "out of memory");
+    uint64_t offset = 0;
+    for (size_t i = 0; i < count; i++) {
+        insitu_view *view = &views[i];
+        uint64_t size =
+            (uint64_t)(view->width * view->height * view->channels) * insitu_type_size(view->type);
+        view->buffer = insitu_output_data(output);
+        view->offset = offset;
+        results[i] = (insitu_result){offset, size, size};
+        offset += (size + BATCH_ALIGNMENT - 1) / BATCH_ALIGNMENT * BATCH_ALIGNMENT;
+    }
+    insitu_status status =
+        insitu_buffer_upload(insitu_output_results(output), 0, results, count * sizeof *results);
+    free(results);
+    return status;
+}
+
 static insitu_status make_buffer(insitu_device *device, const io_blob *samples, bool resident,
                                  insitu_buffer **buffer)
 {

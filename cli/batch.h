@@ -12,6 +12,12 @@ insitu_status batch_run(const job *work, job_device *device, insitu_sequence *se
                         payload *const *payloads, size_t count, bool resident,
                         insitu_output **output);
 
+/* For a `record` whose items have known sizes: lays them out in `output`, in order, and writes
+ * their results. `views` are packed and have no buffer yet. Each item needs its size rounded up to
+ * BATCH_ALIGNMENT, so that must be its payload's estimate at least. */
+#define BATCH_ALIGNMENT 64
+insitu_status batch_place_results(insitu_output *output, insitu_view *views, size_t count);
+
 /* Adds one run of `sequence`. */
 void residency_add(residency *total, const insitu_sequence *sequence);
 void residency_merge(residency *total, const residency *more);

@@ -7,6 +7,7 @@
 #include "cli/json.h"
 #include "cli/options.h"
 #include "io/image.h"
+#include "io/sink.h"
 
 #include <insitu/insitu.h>
 
@@ -82,6 +83,9 @@ typedef struct command {
     insitu_status (*after_run)(insitu_status status, const insitu_sequence *sequence,
                                const insitu_view *views, const insitu_metadata *metadata,
                                size_t count, const insitu_output *output);
+    /* Makes the file from an item's bytes, where those are not one yet. `view` is as loaded. Called
+     * from many threads. */
+    bool (*write)(const insitu_view *view, const void *bytes, io_sink *sink, io_message *error);
     /* Add to the report: for the job, whose sequences then have timestamps, and for one file. */
     void (*report)(json *out);
     void (*report_file)(const insitu_view *view, json *out);

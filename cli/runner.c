@@ -244,14 +244,12 @@ static void encode(runner *run, job_device *device, flight *const *batch, size_t
 
 typedef struct delivery {
     io_sink *sink;
-    uint64_t size;
     io_message error;
 } delivery;
 
 static int64_t deliver(void *user, const void *data, size_t size)
 {
     delivery *to = user;
-    to->size += size;
     return io_sink_write(to->sink, data, size, &to->error) ? (int64_t)size : -1;
 }
 
@@ -267,10 +265,11 @@ static bool open_delivery(const job *work, const task *item, delivery *to)
 static void close_delivery(task *item, delivery *to, const char *failure)
 {
     bool saved = !failure && io_sink_commit(to->sink, &to->error);
+    uint64_t size = saved ? io_sink_size(to->sink) : 0;
     io_sink_close(to->sink);
     if (saved) {
         item->state = TASK_DONE;
-        item->output_size = to->size;
+        item->output_size = size;
         return;
     }
     if (to->error.text[0])
@@ -280,12 +279,33 @@ static void close_delivery(task *item, delivery *to, const char *failure)
     task_fail(item, to->error.text[0] ? to->error.text : failure);
 }
 
+/* Hands the item to the command's own writer, in host memory. */
+static bool convert(const job *work, const flight *encoded, delivery *to)
+{
+    const insitu_output *output = encoded->shared->output;
+    insitu_result result;
+    if (insitu_output_get_results(output, encoded->item, 1, &result) != INSITU_OK)
+        return false;
+    const uint8_t *host = insitu_buffer_host_pointer(insitu_output_data(output));
+    void *copy = host ? NULL : malloc(result.length);
+    if (!host && !copy)
+        return io_fail_memory(&to->error);
+    bool written = (host || insitu_buffer_download(insitu_output_data(output), result.offset, copy,
+                                                   result.length) == INSITU_OK) &&
+                   work->command->write(&encoded->task->view, host ? host + result.offset : copy,
+                                        to->sink, &to->error);
+    free(copy);
+    return written;
+}
+
 static void save(const job *work, const flight *encoded)
 {
     delivery to = {0};
     bool written =
         open_delivery(work, encoded->task, &to) &&
-        insitu_output_write(encoded->shared->output, encoded->item, deliver, &to) == INSITU_OK;
+        (work->command->write ? convert(work, encoded, &to)
+                              : insitu_output_write(encoded->shared->output, encoded->item, deliver,
+                                                    &to) == INSITU_OK);
     close_delivery(encoded->task, &to, written ? NULL : insitu_error_message());
 }
 

@@ -14,6 +14,7 @@
 #define OWN_FILES "/proc/self/fd"
 
 struct io_sink {
+    uint64_t size;
     int fd;
     bool in_place;
     bool may_replace;
@@ -121,8 +122,14 @@ bool io_sink_open(const char *path, bool may_replace, io_sink **sink, io_message
     return false;
 }
 
+uint64_t io_sink_size(const io_sink *sink)
+{
+    return sink->size;
+}
+
 bool io_sink_write(io_sink *sink, const void *data, size_t size, io_message *error)
 {
+    sink->size += size;
     return io_write_all(sink->fd, data, size) || io_fail(error, "%s", strerror(errno));
 }
 

@@ -12,6 +12,9 @@ bool io_sink_open(const char *path, bool may_replace, io_sink **sink, io_message
 
 bool io_sink_write(io_sink *sink, const void *data, size_t size, io_message *error);
 
+/* The bytes written so far. */
+uint64_t io_sink_size(const io_sink *sink);
+
 /* Gives the output its name. */
 bool io_sink_commit(io_sink *sink, io_message *error);
 

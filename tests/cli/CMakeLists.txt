@@ -20,3 +20,10 @@ if(TARGET cuda_sim)
   insitu_add_command_test(cli.jpeg.cuda-sim jpeg INSITU_TEST_DEVICE=cuda INSITU_TEST_SLOW=1
                           LD_LIBRARY_PATH=$<TARGET_FILE_DIR:cuda_sim>)
 endif()
+
+insitu_add_command_test(cli.mel.cpu mel INSITU_TEST_DEVICE=cpu)
+insitu_add_command_test(cli.mel.cuda mel INSITU_TEST_DEVICE=cuda)
+if(TARGET cuda_sim)
+  insitu_add_command_test(cli.mel.cuda-sim mel INSITU_TEST_DEVICE=cuda INSITU_TEST_SLOW=1
+                          LD_LIBRARY_PATH=$<TARGET_FILE_DIR:cuda_sim>)
+endif()
