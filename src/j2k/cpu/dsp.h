@@ -25,6 +25,21 @@ typedef struct insitu_j2k_centring {
     uint32_t middle;
 } insitu_j2k_centring;
 
+/* XOR with this puts a type's bits in the order of their values. */
+static inline uint32_t insitu_j2k_flip_of(uint32_t type)
+{
+    return type == INSITU_SAMPLE_I8 ? 0x80 : type == INSITU_SAMPLE_I16 ? 0x8000 : 0;
+}
+
+static inline insitu_j2k_centring insitu_j2k_centring_of(uint32_t type, uint32_t flags,
+                                                         uint32_t depth)
+{
+    uint32_t flip = insitu_j2k_flip_of(type);
+    uint32_t middle = 1U << (depth - 1);
+    uint32_t bias = (flags & INSITU_J2K_ITEM_SIGNED ? middle : 0) - flip;
+    return (insitu_j2k_centring){flip, bias, 2 * middle - 1, middle};
+}
+
 typedef struct insitu_j2k_extremes {
     uint32_t least;
     uint32_t most;

@@ -7,20 +7,6 @@ enum {
     ROWS_AHEAD = 2,
 };
 
-/* XOR with this puts a type's bits in the order of their values. */
-static uint32_t flip_of(uint32_t type)
-{
-    return type == INSITU_SAMPLE_I8 ? 0x80 : type == INSITU_SAMPLE_I16 ? 0x8000 : 0;
-}
-
-static insitu_j2k_centring centring_of(const insitu_j2k_item *item)
-{
-    uint32_t flip = flip_of(item->source.type);
-    uint32_t middle = 1U << (item->depth - 1);
-    uint32_t bias = (item->flags & INSITU_J2K_ITEM_SIGNED ? middle : 0) - flip;
-    return (insitu_j2k_centring){flip, bias, 2 * middle - 1, middle};
-}
-
 static void fetch_pixels(const insitu_j2k_job *job, void *const to[3], uint32_t component,
                          uint32_t components, uint32_t x, uint32_t y, uint32_t count)
 {
@@ -82,7 +68,8 @@ void insitu_j2k_load_pixels(const insitu_j2k_job *job, void *const rows[3], uint
         to[i] = (uint8_t *)rows[i] + start * size;
     if (valid > 0)
         fetch_pixels(job, to, component, components, x, y, valid);
-    insitu_j2k_centring centring = centring_of(item);
+    insitu_j2k_centring centring =
+        insitu_j2k_centring_of(item->source.type, item->flags, item->depth);
     for (uint32_t i = 0; i < components; i++) {
         if (item->flags & INSITU_J2K_ITEM_CHECKED)
             dsp->survey(seen, to[i], centring.flip, valid);
@@ -103,7 +90,7 @@ void insitu_j2k_note_extremes(const insitu_j2k_job *job, insitu_j2k_extremes see
 {
     if (seen.least > seen.most)
         return;
-    int32_t flip = (int32_t)flip_of(job->item->source.type);
+    int32_t flip = (int32_t)insitu_j2k_flip_of(job->item->source.type);
     uint32_t bits = insitu_j2k_used_bits(job->item->flags, (int32_t)seen.least - flip) |
                     insitu_j2k_used_bits(job->item->flags, (int32_t)seen.most - flip);
     atomic_fetch_or_explicit(&job->progress->used_bits[job->tile_index - job->wave_start], bits,
