@@ -1,6 +1,7 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(PEER_OPENJPEG REQUIRED IMPORTED_TARGET libopenjp2)
-add_library(bench_j2k STATIC j2k_images.c j2k_rows.c)
+add_library(bench_j2k STATIC j2k_images.c j2k_rows.c ../io/openjpeg/decoder.c)
+target_include_directories(bench_j2k PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(bench_j2k PUBLIC bench_common PkgConfig::PEER_OPENJPEG)
 
 find_path(PEER_GROK_INCLUDE grok.h PATH_SUFFIXES grok-10.0)

@@ -1,13 +1,13 @@
 #include "j2k_images.h"
 
 #include "harness.h"
+#include "io/openjpeg/decoder.h"
 #include "pictures.h"
 
-#include <openjpeg.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define SCAN_NOISE_BITS 6
+#define DECODER_THREADS 8
 
 size_t j2k_image_size(const j2k_image *image)
 {
@@ -68,55 +68,19 @@ const j2k_image *j2k_images_of(j2k_workload workload, const char *photos, size_t
     return tiles;
 }
 
-typedef struct reader {
-    const uint8_t *next;
-    size_t left;
-} reader;
-
-static OPJ_SIZE_T read_bytes(void *to, OPJ_SIZE_T size, void *context)
-{
-    reader *from = context;
-    if (from->left == 0)
-        return (OPJ_SIZE_T)-1;
-    size = size < from->left ? size : from->left;
-    memcpy(to, from->next, size);
-    from->next += size;
-    from->left -= size;
-    return size;
-}
-
-static bool is_same(const j2k_image *image, const opj_image_t *decoded)
-{
-    if (decoded->numcomps != (uint32_t)image->channels)
-        return false;
-    for (int channel = 0; channel < image->channels; channel++) {
-        const opj_image_comp_t *plane = &decoded->comps[channel];
-        if (plane->w != (uint32_t)image->width || plane->h != (uint32_t)image->height)
-            return false;
-        for (size_t pixel = 0; pixel < (size_t)plane->w * plane->h; pixel++)
-            if (plane->data[pixel] != j2k_image_sample(image, pixel, channel))
-                return false;
-    }
-    return true;
-}
-
 void j2k_image_check(const j2k_image *image, const uint8_t *codestream, size_t size)
 {
-    reader from = {codestream, size};
-    opj_stream_t *stream = opj_stream_default_create(OPJ_TRUE);
-    opj_stream_set_user_data(stream, &from, NULL);
-    opj_stream_set_user_data_length(stream, size);
-    opj_stream_set_read_function(stream, read_bytes);
-    opj_dparameters_t settings;
-    opj_set_default_decoder_parameters(&settings);
-    opj_codec_t *codec = opj_create_decompress(OPJ_CODEC_J2K);
-    opj_image_t *decoded = NULL;
-    if (!opj_setup_decoder(codec, &settings) || !opj_codec_set_threads(codec, opj_get_num_cpus()) ||
-        !opj_read_header(stream, codec, &decoded) || !opj_decode(codec, stream, decoded))
-        bench_die("OpenJPEG cannot decode a codestream");
-    if (!is_same(image, decoded))
-        bench_die("a codestream decodes to another image");
-    opj_image_destroy(decoded);
-    opj_destroy_codec(codec);
-    opj_stream_destroy(stream);
+    insitu_j2k_info info = {sizeof info};
+    BENCH_OK(insitu_j2k_describe(INSITU_VIEW(.type = INSITU_U16, .width = image->width,
+                                             .height = image->height, .channels = image->channels,
+                                             .depth = image->depth),
+                                 1, NULL, &info));
+    size_t pixels = (size_t)image->width * image->height;
+    int32_t *decoded = bench_allocate(pixels * image->channels * sizeof *decoded);
+    BENCH_OK(io_openjpeg_decode(&(int){DECODER_THREADS}, codestream, size, &info, decoded));
+    for (int channel = 0; channel < image->channels; channel++)
+        for (size_t pixel = 0; pixel < pixels; pixel++)
+            if (decoded[channel * pixels + pixel] != j2k_image_sample(image, pixel, channel))
+                bench_die("a codestream decodes to another image");
+    free(decoded);
 }

@@ -86,3 +86,10 @@ endforeach()
 if(INSITU_COMMAND)
   add_subdirectory(cli)
 endif()
+
+# Sanitizers do not reach the other processor's build, so they would only repeat it.
+if(NOT INSITU_SANITIZE)
+  add_test(NAME test_neon COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/neon/run.sh
+           ${CMAKE_CURRENT_BINARY_DIR}/aarch64 -G${CMAKE_GENERATOR} -DINSITU_WERROR=${INSITU_WERROR})
+  set_tests_properties(test_neon PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
+endif()

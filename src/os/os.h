@@ -55,6 +55,8 @@ uint64_t insitu_memory_size(void);
 
 /* Aligned to 64 bytes; free() frees it. */
 void *insitu_allocate_aligned(uint64_t size);
+/* Only advice, for memory that is used densely. */
+void insitu_prefer_large_pages(void *memory, uint64_t size);
 
 /* Opened for good. On failure returns NULL and sets `*reason`. */
 void *insitu_library_open(const char *name, const char **reason);

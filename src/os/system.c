@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 uint32_t insitu_processor_count(void)
@@ -26,6 +27,19 @@ void *insitu_allocate_aligned(uint64_t size)
     if (size > PTRDIFF_MAX || posix_memalign(&memory, 64, size ? size : 1) != 0)
         return NULL;
     return memory;
+}
+
+void insitu_prefer_large_pages(void *memory, uint64_t size)
+{
+#ifdef MADV_HUGEPAGE
+    const uint64_t page = 2 << 20;
+    uint64_t skipped = -(uintptr_t)memory % page;
+    if (size >= skipped + 2 * page)
+        madvise((char *)memory + skipped, (size - skipped) / page * page, MADV_HUGEPAGE);
+#else
+    (void)memory;
+    (void)size;
+#endif
 }
 
 void *insitu_library_open(const char *name, const char **reason)

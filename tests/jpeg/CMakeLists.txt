@@ -18,13 +18,6 @@ foreach(test test_jpeg_reference test_jpeg_dsp test_jpeg_cpu)
   insitu_add_test(${test} ${test} INSITU_TEST_DEVICE=cpu)
 endforeach()
 
-# Sanitizers do not reach the other processor's build, so they would only repeat it.
-if(NOT INSITU_SANITIZE)
-  add_test(NAME test_jpeg_neon COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/neon.sh
-           ${CMAKE_CURRENT_BINARY_DIR}/aarch64 -G${CMAKE_GENERATOR} -DINSITU_WERROR=${INSITU_WERROR})
-  set_tests_properties(test_jpeg_neon PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
-endif()
-
 find_program(GLSLANG_VALIDATOR glslangValidator)
 if(GLSLANG_VALIDATOR)
   add_test(NAME jpeg_arithmetic_in_glsl

@@ -54,7 +54,7 @@ static void init_ht(insitu_j2k_code_tables *tables)
 
 static uint32_t mq_state(const uint32_t *states, uint32_t number, uint32_t likely)
 {
-    return INSITU_J2K_MQ_SHARE(states[number]) << 16 | number << 2 | likely << 1;
+    return INSITU_J2K_MQ_SHARE(states[number]) << 16 | number << 2 | 3 * likely;
 }
 
 static void init_classic(insitu_j2k_code_tables *tables)
@@ -64,9 +64,9 @@ static void init_classic(insitu_j2k_code_tables *tables)
         uint32_t number = i >> 2;
         uint32_t likely = i >> 1 & 1;
         tables->mq_next[i] =
-            (i & 1) == likely ? mq_state(states, INSITU_J2K_MQ_AFTER_LIKELY(states[number]), likely)
-                              : mq_state(states, INSITU_J2K_MQ_AFTER_UNLIKELY(states[number]),
-                                         likely ^ insitu_j2k_mq_switches(number));
+            (i & 1) == 0 ? mq_state(states, INSITU_J2K_MQ_AFTER_LIKELY(states[number]), likely)
+                         : mq_state(states, INSITU_J2K_MQ_AFTER_UNLIKELY(states[number]),
+                                    likely ^ insitu_j2k_mq_switches(number));
     }
     for (uint32_t context = 0; context < INSITU_J2K_CONTEXTS; context++)
         tables->mq_first[context] = mq_state(states, insitu_j2k_mq_first_state(context), 0);

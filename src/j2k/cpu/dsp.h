@@ -70,8 +70,8 @@ typedef struct insitu_j2k_code_tables {
     /* By first row << 10 | second u << 5 | first u: their code << 5 | its length. */
     uint32_t u_pair[2048];
 
-    /* An MQ state is share << 16 | 4 * its number + 2 * its likely bit. Its low byte plus the bit
-     * just coded indexes the state that follows a renormalisation. */
+    /* An MQ state is share << 16 | 4 * its number + 3 * its likely bit. Its low byte XOR the bit
+     * just coded is odd if that was unlikely, and indexes the state after a renormalisation. */
     uint32_t mq_next[4 * INSITU_J2K_MQ_STATE_COUNT];
     uint32_t mq_first[INSITU_J2K_CONTEXTS];
     /* By mask: the places of its set bits, a byte each. */
@@ -111,7 +111,7 @@ void insitu_j2k_dsp_init_neon(insitu_j2k_dsp *dsp, uint32_t coefficient_size);
 void insitu_j2k_code_tables_init(insitu_j2k_code_tables *tables, bool classic);
 
 /* The HT coder's work, whatever the block. */
-#define INSITU_J2K_HT_WORK_BYTES (48U << 10)
+#define INSITU_J2K_HT_WORK_BYTES (56U << 10)
 
 /* The classic coder's work is its lists of symbols, and four padded planes of bytes. */
 #define INSITU_J2K_CLASSIC_LIST_BYTES (32U << 10)

@@ -145,6 +145,16 @@ static inline uint64_t insitu_j2k_take_heap(const insitu_j2k_job *job, uint32_t 
     return atomic_fetch_add_explicit(&job->progress->heap_size, size, memory_order_relaxed);
 }
 
+/* A region's rows are too short for the processor to see what comes next. */
+#define INSITU_J2K_ROWS_AHEAD 2
+
+static inline void insitu_j2k_prefetch(const uint8_t *first, size_t size)
+{
+#pragma GCC unroll 4
+    for (size_t at = 0; at < size + 63; at += 64)
+        __builtin_prefetch(first + at);
+}
+
 /* A region does this many components at once. */
 static inline uint32_t insitu_j2k_region_components(const insitu_j2k_shape *shape,
                                                     uint32_t resolution, uint32_t component)

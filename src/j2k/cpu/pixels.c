@@ -1,12 +1,6 @@
 /* From the caller's samples to rows of coefficients: padding, the depth check, level and colour. */
 #include "j2k/cpu/job.h"
 
-enum {
-    CACHE_LINE = 64,
-    /* A region's rows are too short for the processor to see what comes next. */
-    ROWS_AHEAD = 2,
-};
-
 static void fetch_pixels(const insitu_j2k_job *job, void *const to[3], uint32_t component,
                          uint32_t components, uint32_t x, uint32_t y, uint32_t count)
 {
@@ -20,11 +14,11 @@ static void fetch_pixels(const insitu_j2k_job *job, void *const to[3], uint32_t 
                            (insitu_wide_value(source->offset) + x * x_stride + y * y_stride);
     bool is_packed = components == 3 && channel_stride == size;
 
-    if (y + ROWS_AHEAD < job->item->valid_height && x_stride > 0 && x_stride <= CACHE_LINE)
+    if (y + INSITU_J2K_ROWS_AHEAD < job->item->valid_height && x_stride > 0 && x_stride <= 8)
         for (uint32_t i = 0; i < (is_packed ? 1 : components); i++)
-            for (ptrdiff_t at = 0; at < count * x_stride; at += CACHE_LINE)
-                __builtin_prefetch(first +
-                                   ((component + i) * channel_stride + ROWS_AHEAD * y_stride + at));
+            insitu_j2k_prefetch(
+                first + ((component + i) * channel_stride + INSITU_J2K_ROWS_AHEAD * y_stride),
+                count * x_stride);
 
     if (is_packed) {
         uint32_t red = insitu_j2k_channel(job->item->flags, 0);

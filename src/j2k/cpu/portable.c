@@ -55,9 +55,9 @@ ALWAYS_INLINE vector_pair unzip(vu8 a, vu8 b, int size)
                          (vu8)(vu16){c[1], c[3], c[5], c[7], d[1], d[3], d[5], d[7]}};
 }
 
-ALWAYS_INLINE vi32 gather32(const uint32_t *table, vi32 index)
+ALWAYS_INLINE void look_up_all(int32_t *indices, size_t count, const uint32_t *table)
 {
-    return (vi32)(vu32){table[index[0]], table[index[1]], table[index[2]], table[index[3]]};
+    look_up_each(indices, count, table);
 }
 
 ALWAYS_INLINE vi8 look_up8(const int8_t table[16], vi8 index)

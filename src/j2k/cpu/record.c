@@ -1,5 +1,6 @@
 /* Gives the CPU's launches their memory, and appends them. */
 #include "j2k/cpu/schedule.h"
+#include "os/os.h"
 #include "runtime/error.h"
 
 #include <stdlib.h>
@@ -148,6 +149,10 @@ static insitu_status add_scratch(recorder *r)
     r->bindings[BIND_SCRATCH] =
         (insitu_binding){join_ranges(ranges, INSITU_J2K_CPU_SCRATCHES, r->shared.scratch_offset),
                          INSITU_READ | INSITU_WRITE};
+    /* A region touches a page for each of its rows, and the heap fills from its start. */
+    insitu_range whole = r->bindings[BIND_SCRATCH].range;
+    insitu_prefer_large_pages((uint8_t *)insitu_buffer_host_pointer(whole.buffer) + whole.offset,
+                              whole.size);
     return insitu_record_fill(r->sequence, ranges[INSITU_J2K_CPU_PROGRESS], 0);
 }
 
@@ -176,7 +181,7 @@ static insitu_status record(recorder *r, const insitu_batch *batch)
     shared->capacity = r->bindings[BIND_DATA].range.size;
     shared->coefficient_size = plan->coefficient_size;
     shared->plt = plan->settings.plt;
-    insitu_j2k_size_regions(shared, plan);
+    insitu_j2k_size_regions(shared, plan, r->threads);
 
     INSITU_TRY(plan_waves(r));
     if (!insitu_j2k_schedule_init(&r->schedule, plan, shared))

@@ -78,6 +78,13 @@ static uint8_t *plane_at(const region *r, const insitu_j2k_band *band, uint32_t 
     return r->job->coefficients + element * r->size;
 }
 
+static void prefetch_plane(const region *r, const insitu_j2k_band *band, uint32_t component, span x,
+                           uint32_t y)
+{
+    if (y - band->y0 < band->height)
+        insitu_j2k_prefetch(plane_at(r, band, component, x.start, y), (x.end - x.start) * r->size);
+}
+
 static uint32_t mirror(int64_t index, uint32_t length)
 {
     while (length > 1 && (index < 0 || index >= length))
@@ -102,12 +109,16 @@ static void double_row(void *row, size_t size, uint32_t count)
 /* Reads row `y` of the resolution, counted from its corner, to `rows` from element `start` on. */
 static void read_run(region *r, void *const rows[3], uint32_t start, span x, uint32_t y)
 {
-    if (r->reads_pixels)
+    uint32_t count = x.end - x.start;
+    if (r->reads_pixels) {
         insitu_j2k_load_pixels(r->job, rows, r->component, r->components, start,
-                               x.start - r->bands->x0, y, x.end - x.start, &r->seen);
-    else
-        memcpy((uint8_t *)rows[0] + start * r->size,
-               plane_at(r, r->bands, 0, x.start, r->bands->y0 + y), (x.end - x.start) * r->size);
+                               x.start - r->bands->x0, y, count, &r->seen);
+        return;
+    }
+    y += r->bands->y0;
+    prefetch_plane(r, r->bands, 0, x, y + 2 * INSITU_J2K_ROWS_AHEAD);
+    memcpy((uint8_t *)rows[0] + start * r->size, plane_at(r, r->bands, 0, x.start, y),
+           count * r->size);
 }
 
 static void read_row(region *r, uint32_t turn, int64_t y)
@@ -144,9 +155,12 @@ static void save_row(const region *r, const insitu_j2k_band *band, uint32_t comp
                      const uint8_t *row, uint32_t y)
 {
     span x = overlap(r->x, band->x0, band->width);
-    if (x.end > x.start && y >= band->y0 && y - band->y0 < band->height)
-        memcpy(plane_at(r, band, component, x.start, y), row + (x.start - r->x.start) * r->size,
-               (x.end - x.start) * r->size);
+    if (x.end == x.start || y - band->y0 >= band->height)
+        return;
+    if (y + INSITU_J2K_ROWS_AHEAD < r->y.end)
+        prefetch_plane(r, band, component, x, y + INSITU_J2K_ROWS_AHEAD);
+    memcpy(plane_at(r, band, component, x.start, y), row + (x.start - r->x.start) * r->size,
+           (x.end - x.start) * r->size);
 }
 
 static void lift_rows(const region *r, const insitu_j2k_column_step *step, uint32_t component,

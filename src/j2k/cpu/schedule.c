@@ -1,9 +1,12 @@
 #include "j2k/cpu/schedule.h"
 
 enum {
-    /* One band of a region. Nine of them stay in the second-level cache. */
-    REGION_BYTES = 32 << 10,
+    /* In one band. A wide region reads memory in long runs, and its bands must stay in the cache.
+     */
+    MOST_REGION_BYTES = 64 << 10,
+    LEAST_REGION_AREA = 4096, /* that of the largest block */
     REGION_HEIGHT = 64,
+    REGIONS_PER_THREAD = 16,
 
     /* The coarser levels have too few regions to share out, so their blocks wait and go together.
      */
@@ -31,10 +34,25 @@ static size_t padded(size_t bytes, size_t spans)
     return ((bytes + INSITU_J2K_SPAN - 1) / INSITU_J2K_SPAN + spans) * INSITU_J2K_SPAN;
 }
 
-void insitu_j2k_size_regions(insitu_j2k_shared *shared, const insitu_j2k_plan *plan)
+static uint32_t region_area(const insitu_j2k_plan *plan, uint32_t threads)
+{
+    uint64_t band_area = 0;
+    for (size_t tile = 0; tile < plan->tiles.count; tile++) {
+        const insitu_j2k_shape *shape = &plan->shapes.items[plan->tiles.items[tile].shape];
+        band_area += (uint64_t)shape->width * shape->height / 4;
+    }
+    uint32_t area = MOST_REGION_BYTES / plan->coefficient_size;
+    while (threads > 1 && area > LEAST_REGION_AREA &&
+           band_area / area / threads < REGIONS_PER_THREAD)
+        area /= 2;
+    return area;
+}
+
+void insitu_j2k_size_regions(insitu_j2k_shared *shared, const insitu_j2k_plan *plan,
+                             uint32_t threads)
 {
     size_t size = plan->coefficient_size;
-    uint32_t area = REGION_BYTES / size;
+    uint32_t area = region_area(plan, threads);
     uint32_t block_width = 1U << plan->settings.block_x_shift;
     uint32_t block_height = 1U << plan->settings.block_y_shift;
     shared->region_height = larger(block_height, smaller(REGION_HEIGHT, area / block_width));

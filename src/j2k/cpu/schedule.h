@@ -22,7 +22,8 @@ typedef struct insitu_j2k_schedule {
 } insitu_j2k_schedule;
 
 /* Chooses the size of regions, and lays out a thread's desk for them. */
-void insitu_j2k_size_regions(insitu_j2k_shared *shared, const insitu_j2k_plan *plan);
+void insitu_j2k_size_regions(insitu_j2k_shared *shared, const insitu_j2k_plan *plan,
+                             uint32_t threads);
 
 /* False if memory ran out. Free both arrays afterwards, whatever the outcome. */
 bool insitu_j2k_schedule_init(insitu_j2k_schedule *schedule, const insitu_j2k_plan *plan,

@@ -64,7 +64,7 @@ static void random_batches(void **state)
     }
 }
 
-/* Regions cover 256 or 512 columns and 128 rows, unless the blocks are long. These tiles end just
+/* On several threads these regions are 128 by 128, unless the blocks are long. These tiles end just
  * before, on and after their seams, and the second ones start at odd places. */
 static void seams_between_regions(void **state)
 {

@@ -52,9 +52,9 @@ ALWAYS_INLINE vector_pair unzip(vu8 a, vu8 b, int size)
     return size == 2 ? BOTH(vuzp, 16, uint16x8_t) : BOTH(vuzp, 32, uint32x4_t);
 }
 
-ALWAYS_INLINE vi32 gather32(const uint32_t *table, vi32 index)
+ALWAYS_INLINE void look_up_all(int32_t *indices, size_t count, const uint32_t *table)
 {
-    return (vi32)(vu32){table[index[0]], table[index[1]], table[index[2]], table[index[3]]};
+    look_up_each(indices, count, table);
 }
 
 ALWAYS_INLINE vi8 look_up8(const int8_t table[16], vi8 index)

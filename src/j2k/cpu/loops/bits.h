@@ -15,9 +15,12 @@ typedef struct word_list {
     alignas(WIDTH) uint64_t length[LIST_WORDS + 4 * WORD_LANES];
 } word_list;
 
+/* Until it is settled, a stream holds running XORs: word n is that of all its true words up to n.
+ * So a writer never has to notice that a word is full. */
 typedef struct bit_stream {
-    uint64_t *words; /* the one that `length` falls in is always written, with zeros to spare */
+    uint64_t *words; /* a zero precedes them */
     uint64_t length;
+    uint64_t sum; /* of all so far */
 } bit_stream;
 
 /* Lists each two neighbouring lanes as one word, and returns the list's new count. */
@@ -29,29 +32,36 @@ ALWAYS_INLINE size_t list_codes(word_list *list, size_t count, vi32 codes, vi32 
     return count + WORD_LANES;
 }
 
-#ifdef HAS_JOIN_WORDS
+#ifdef HAS_OWN_JOIN
 static void join_words(bit_stream *stream, const word_list *list, size_t count);
 #else
 NEVER_INLINE void join_words(bit_stream *stream, const word_list *list, size_t count)
 {
     uint64_t *words = stream->words;
     uint64_t length = stream->length;
-    uint64_t open = words[length / 64];
-    for (size_t group = 0; group < count; group += WORD_LANES) {
-        for (size_t i = group; i < group + WORD_LANES; i++) {
-            uint64_t word = list->word[i];
-            uint64_t spilled = word >> 1 >> (~length & 63);
-            uint64_t end = length + list->length[i];
-            open |= word << (length & 63);
-            words[length / 64] = open;
-            open = (end ^ length) & 64 ? spilled : open;
-            length = end;
+    uint64_t sum = stream->sum;
+    for (size_t group = 0; group < count / WORD_LANES; group++) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < WORD_LANES; i++) {
+            uint64_t word = list->word[group * WORD_LANES + i];
+            words[length / 64] = sum ^ word << length % 64;
+            sum ^= word << length % 64 | word >> -length % 64;
+            length += list->length[group * WORD_LANES + i];
         }
     }
-    words[length / 64] = open;
     stream->length = length;
+    stream->sum = sum;
 }
 #endif
+
+/* Makes the words true. The one that `length` falls in ends with zeros. */
+static void settle_words(const bit_stream *stream)
+{
+    uint64_t *words = stream->words;
+    words[stream->length / 64] = stream->sum;
+    for (ptrdiff_t at = stream->length / 64 / WORD_LANES * WORD_LANES; at >= 0; at -= WORD_LANES)
+        store(words + at, load(words + at) ^ load(words + at - 1));
+}
 
 /* A vector of the bytes that start at bit `position`. */
 ALWAYS_INLINE vu8 bytes_at(const bit_stream *stream, uint64_t position)

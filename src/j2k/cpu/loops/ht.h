@@ -1,5 +1,6 @@
 /* The HT cleanup pass, with a quad in each 32-bit lane. An encoder knows every sample in advance,
- * so no quad waits for another. The names rho, eps, kappa, U and u are the standard's. */
+ * so no quad waits for another: rows of quads are examined into a batch, and a few short loops then
+ * write the batch. The names rho, eps, kappa, U and u are the standard's. */
 #ifndef INSITU_J2K_CPU_LOOPS_HT_H
 #define INSITU_J2K_CPU_LOOPS_HT_H
 
@@ -8,29 +9,46 @@
 enum {
     QUAD_LANES = WIDTH / 4,
     MOST_ROW_QUADS = 512,
+    MOST_VECTORS = 512,
     MOST_MAGNITUDE_BITS = 22,
-
-    /* A quad's note is its VLC code, and these fields. */
-    NOTE_LENGTH = 8,
-    NOTE_U = 11,
-    MOST_NOTES = 2 * MOST_ROW_QUADS,
+    BATCH_QUADS = 256, /* a batch ends with the row that reaches this */
+    BATCH_ROOM = BATCH_QUADS + MOST_ROW_QUADS + 2 * QUAD_LANES,
 };
+
+#if WIDTH == 64
+typedef uint16_t quad_mask;
+#else
+typedef uint8_t quad_mask;
+#endif
+
+typedef struct quad_batch {
+    /* Each sample's 2 * (magnitude - 1) + sign, or 0. Of 16-bit samples, the first two arrays hold
+     * the upper and the lower pair. */
+    alignas(WIDTH) int32_t value[4][BATCH_ROOM];
+    int32_t bounds[BATCH_ROOM]; /* U in byte n if sample n is significant */
+    int32_t u[BATCH_ROOM];
+    int32_t entry[BATCH_ROOM]; /* its index in the table of quads, and later what is there */
+} quad_batch;
 
 typedef struct ht_work {
     word_list list;
+    quad_batch batch;
     /* By the parity of the row of quads: their lower samples, left and right, as numbers whose bit
      * length is the exponent. Zeros lie on either side. */
     alignas(WIDTH) int32_t lower[2][2][MOST_ROW_QUADS + 2 * QUAD_LANES];
-    alignas(WIDTH) uint16_t notes[MOST_NOTES + 2 * QUAD_LANES];
-    uint64_t magsgn[(4096 * MOST_MAGNITUDE_BITS + 16 * INSITU_J2K_SPAN) / 64];
-    uint64_t vlc[(1024 * 16 + 16 * INSITU_J2K_SPAN) / 64];
+    /* For each vector of quads: which send a MEL symbol, and which are significant. */
+    quad_mask sent[MOST_VECTORS + 8];
+    quad_mask ones[MOST_VECTORS + 8];
+    alignas(WIDTH) uint64_t magsgn[4096 * MOST_MAGNITUDE_BITS / 64 + 4 * WORD_LANES];
+    uint64_t vlc[1024 * 16 / 64 + 4 * WORD_LANES];
     uint8_t vlc_bytes[1024 * 2 + 2 * INSITU_J2K_SPAN];
     uint8_t mel_bytes[512];
 } ht_work;
 _Static_assert(sizeof(ht_work) <= INSITU_J2K_HT_WORK_BYTES, "dsp.h states the size");
 
 typedef struct quads {
-    vi32 value[4];    /* 2 * (magnitude - 1) + sign, or 0 */
+    vi32 value[4];
+    vi32 pairs[2];    /* the values of 16-bit samples, as the batch holds them */
     vi32 significant; /* 1 in byte n if sample n is not 0 */
 } quads;
 
@@ -45,6 +63,7 @@ ALWAYS_INLINE quads load_quads_16(const uint8_t *top, const uint8_t *bottom, ptr
             samples &= (vi16)first_bytes(2 * (row ? lower_width : width));
         vi16 less = samples + (samples > 0);
         vu32 values = (vu32)((vu16)less << 1 ^ (vu16)(less >> 15));
+        result.pairs[row] = (vi32)values;
         result.value[row] = (vi32)(values & 0xFFFF);
         result.value[row + 2] = (vi32)(values >> 16);
         result.significant |= (vi32)(~(samples == 0) & (int16_t)(1 << 8 * row));
@@ -74,7 +93,7 @@ ALWAYS_INLINE quads load_quads_32(const uint8_t *top, const uint8_t *bottom, ptr
     return result;
 }
 
-/* The place of each lane's highest one, which must exist and be below bit 24. */
+/* The place of each lane's highest one, which must be below bit 24; negative if there is none. */
 ALWAYS_INLINE vi32 highest_ones(vi32 lanes)
 {
     return ((vi32) __builtin_convertvector(lanes, vf32) >> 23) - 127;
@@ -94,15 +113,18 @@ ALWAYS_INLINE vi32 append(vi32 code, vi32 length, vi32 next)
     return code | (vi32)((vu32)next << (vu32)length);
 }
 
-/* Lists the quads' MagSgn bits in as few words as will hold them. Byte n of `lengths` is the count
- * of sample n's. */
-ALWAYS_INLINE size_t list_magsgn(word_list *list, size_t count, const quads *block, vi32 lengths)
+/* Lists the quads' MagSgn bits in as few words as will hold them. */
+ALWAYS_INLINE size_t list_magsgn(word_list *list, size_t count, const quad_batch *batch, size_t at,
+                                 size_t size)
 {
-    const vi32 ones = ~(vi32){0};
-    vi32 code[4];
+    vi32 lengths = (vi32)load(batch->bounds + at) - ((vi32)load(batch->entry + at) & 0x01010101);
     vi32 length[4] = {lengths & 0xFF, lengths >> 8 & 0xFF, lengths >> 16 & 0xFF, lengths >> 24};
-    for (int n = 0; n < 4; n++)
-        code[n] = block->value[n] & ~(vi32)((vu32)ones << (vu32)length[n]);
+    vi32 code[4];
+    for (int n = 0; n < 4; n++) {
+        vu32 value = (vu32)load(batch->value[size == 2 ? n % 2 : n] + at);
+        value = size == 2 && n >= 2 ? value >> 16 : value;
+        code[n] = (vi32)(value & ~(~(vu32){0} << (vu32)length[n]));
+    }
     vi32 left_length = length[0] + length[1];
     vi32 right_length = length[2] + length[3];
     vi32 whole_length = left_length + right_length;
@@ -131,59 +153,104 @@ typedef struct ht_coder {
     bit_stream magsgn;
     bit_stream vlc;
     mel_coder mel;
-    size_t listed;
-    size_t noted;
+    size_t batched;
 } ht_coder;
 
-/* Writes the noted quads to VLC, a pair of them in each lane. */
-NEVER_INLINE void write_notes(ht_coder *coder, bool is_first_row)
+ALWAYS_INLINE void write_magsgn(ht_coder *coder, size_t size)
 {
     ht_work *work = coder->work;
-    join_words(&coder->magsgn, &work->list, coder->listed);
-    STORE(work->notes + coder->noted, (vu8){0});
-    const uint32_t *u_pairs = coder->tables->u_pair + (is_first_row << 10);
+    for (size_t at = 0, end = coder->batched; at < end;) {
+        size_t count = 0;
+        for (; at < end && count < LIST_WORDS; at += QUAD_LANES)
+            count = list_magsgn(&work->list, count, &work->batch, at, size);
+        join_words(&coder->magsgn, &work->list, count);
+    }
+}
+
+/* With a pair of quads in each lane. */
+ALWAYS_INLINE void write_vlc(ht_coder *coder, bool is_first_row)
+{
+    ht_work *work = coder->work;
+    quad_batch *batch = &work->batch;
+    size_t end = coder->batched;
+    STORE(batch->entry + end, (vu8){0});
+    STORE(batch->u + end, (vu8){0});
+    int32_t *u_codes = batch->bounds; /* MagSgn has done with these */
+    for (size_t at = 0; at < end; at += 2 * QUAD_LANES) {
+        vector_pair u = unzip(load(batch->u + at), load(batch->u + at + QUAD_LANES), 4);
+        STORE(u_codes + at / 2, (vi32)u.first | (vi32)u.second << 5);
+    }
+    size_t pairs = (end + QUAD_LANES) / (2 * QUAD_LANES) * QUAD_LANES;
+    look_up_all(u_codes, pairs, coder->tables->u_pair + (is_first_row << 10));
+
     size_t count = 0;
-    for (size_t i = 0; i < coder->noted; i += 2 * QUAD_LANES) {
-        vu32 pairs = (vu32)load(work->notes + i);
-        vi32 u = gather32(u_pairs, (vi32)((pairs >> NOTE_U & 31) | pairs >> (16 + NOTE_U) << 5));
-        vi32 first_length = (vi32)(pairs >> NOTE_LENGTH & 7);
-        vi32 length = first_length + (vi32)(pairs >> (16 + NOTE_LENGTH) & 7);
-        vi32 code = append((vi32)(pairs >> 1 & 0x7F), first_length, (vi32)(pairs >> 17 & 0x7F));
+    for (size_t at = 0; at < pairs; at += QUAD_LANES) {
+        const int32_t *entries = batch->entry + 2 * at;
+        vector_pair entry = unzip(load(entries), load(entries + QUAD_LANES), 4);
+        vi32 first = (vi32)entry.first;
+        vi32 second = (vi32)entry.second;
+        vi32 u = (vi32)load(u_codes + at);
+        vi32 first_length = first >> 9 & 7;
+        vi32 length = first_length + (second >> 9 & 7);
+        vi32 code = append(first >> 1 & 0x7F, first_length, second >> 1 & 0x7F);
         count = list_codes(&work->list, count, append(code, length, u >> 5), length + (u & 31));
     }
     join_words(&coder->vlc, &work->list, count);
-    coder->listed = 0;
-    coder->noted = 0;
+}
+
+NEVER_INLINE void write_batch(ht_coder *coder, bool is_first_row, size_t size)
+{
+    look_up_all(coder->work->batch.entry, coder->batched,
+                coder->tables->quad + INSITU_J2K_VLC_INDEX(!is_first_row, 0, 0, 0));
+    if (size == 2)
+        write_magsgn(coder, 2);
+    else
+        write_magsgn(coder, 4);
+    write_vlc(coder, is_first_row);
+    coder->batched = 0;
 }
 
 /* On the first row, a pair's u values may add a symbol to those of its quads. */
-static void send_first_row(mel_coder *mel, const uint16_t *notes, uint32_t sent, uint32_t ones)
+static void send_first_row(mel_coder *mel, uint32_t sent, uint32_t ones, vi32 u)
 {
+    uint32_t above_0 = top_bits32(u > 0);
+    uint32_t above_2 = top_bits32(u > 2);
+    above_0 &= above_0 >> 1;
+    above_2 &= above_2 >> 1;
     uint64_t all_sent = 0;
     uint64_t all_ones = 0;
-    for (uint32_t pair = 0; pair < QUAD_LANES / 2; pair++) {
-        uint32_t first = notes[2 * pair] >> NOTE_U;
-        uint32_t second = notes[2 * pair + 1] >> NOTE_U;
-        uint32_t least = first < second ? first : second;
-        all_sent |= (uint64_t)((sent >> 2 * pair & 3) | (least > 0) << 2) << 3 * pair;
-        all_ones |= (uint64_t)((ones >> 2 * pair & 3) | (least > 2) << 2) << 3 * pair;
+    for (uint32_t quad = 0; quad < QUAD_LANES; quad += 2) {
+        all_sent |= (uint64_t)((sent >> quad & 3) | (above_0 >> quad & 1) << 2) << 2 * quad;
+        all_ones |= (uint64_t)((ones >> quad & 3) | (above_2 >> quad & 1) << 2) << 2 * quad;
     }
     mel_send(mel, all_sent, all_ones);
 }
 
-/* `is_whole` promises two rows, and columns that fill every vector. */
-ALWAYS_INLINE void code_quad_row(ht_coder *coder, const insitu_j2k_patch *patch, uint32_t y,
-                                 size_t size, bool is_first_row, bool is_whole)
+static void send_later_rows(mel_coder *mel, ht_work *work, size_t noted)
 {
-    ht_work *work = coder->work;
-    const uint32_t *table = coder->tables->quad + INSITU_J2K_VLC_INDEX(!is_first_row, 0, 0, 0);
+    memset(work->sent + noted, 0, sizeof(uint64_t));
+    for (size_t i = 0; i < noted; i += sizeof(uint64_t) / sizeof(quad_mask)) {
+        uint64_t sent;
+        uint64_t ones;
+        memcpy(&sent, work->sent + i, sizeof sent);
+        memcpy(&ones, work->ones + i, sizeof ones);
+        mel_send(mel, sent, ones);
+    }
+}
+
+/* Adds a row of quads to the batch. Returns how many it added: vectors of quads that only lengthen
+ * a MEL run are left out. `is_whole` promises two rows, and columns that fill every vector. */
+ALWAYS_INLINE size_t examine_row(ht_work *work, size_t first, size_t *noted,
+                                 const insitu_j2k_patch *patch, uint32_t y, size_t size,
+                                 bool is_first_row, bool is_whole)
+{
+    quad_batch *batch = &work->batch;
     const uint8_t *top = (const uint8_t *)patch->first + y * patch->pitch;
     bool has_bottom = is_whole || y + 1 < patch->height;
     const uint8_t *bottom = has_bottom ? top + patch->pitch : top;
     int32_t(*lower)[MOST_ROW_QUADS + 2 * QUAD_LANES] = work->lower[y / 2 % 2];
     int32_t(*above)[MOST_ROW_QUADS + 2 * QUAD_LANES] = work->lower[1 - y / 2 % 2];
-    size_t listed = coder->listed;
-    uint16_t *notes = work->notes + coder->noted;
+    size_t end = first;
     vi32 last_rho = {0};
 
     size_t at = QUAD_LANES;
@@ -194,76 +261,81 @@ ALWAYS_INLINE void code_quad_row(ht_coder *coder, const insitu_j2k_patch *patch,
         bottom += 2 * QUAD_LANES * size;
         STORE(lower[0] + at, block.value[1] | (block.significant >> 8 & 1));
         STORE(lower[1] + at, block.value[3] | block.significant >> 24);
+        for (size_t n = 0; n < size; n++)
+            STORE(batch->value[n] + end, size == 2 ? block.pairs[n] : block.value[n]);
 
         vi32 rho = block.significant | block.significant >> 7;
         rho = (rho | rho >> 14) & 15;
         vi32 west = shift_in32(last_rho, rho);
         last_rho = rho;
-        vi32 context = (west >> 1 | (west & 1)) << 8;
+        vi32 context = west >> 1 | (west & 1);
         vi32 kappa = (vi32){0} + 1;
         if (!is_first_row) {
             vi32 north_west = (vi32)(load(above[1] + at - 1) | load(above[0] + at));
             vi32 north_east = (vi32)(load(above[1] + at) | load(above[0] + at + 1));
-            context =
-                ((north_west > 0) & 0x100) | ((west > 3) & 0x200) | ((north_east > 0) & 0x400);
-            kappa = highest_ones(((north_west | north_east) & ((rho & (rho - 1)) > 0)) | 2);
+            vi32 minus_two = (north_east > 0) + (north_east > 0) + (west >> 2 > 0);
+            context = -(minus_two + minus_two + (north_west > 0));
+            vi32 is_crowded = (rho & (rho - 1)) > 0;
+            kappa = larger32(highest_ones((north_west | north_east) & is_crowded), kappa);
         }
         vi32 inside = is_whole ? ~(vi32){0} : (vi32)first_bytes(4 * ((left + 1) / 2));
-        uint32_t sent = top_bits32((context == 0) & inside);
-        if (!is_first_row && top_bits32((context | rho) > 0) == 0) {
-            coder->mel.run += count_ones(sent);
+        vi32 index = (context << 8 | rho << 4) & inside;
+        work->sent[*noted] = (quad_mask)top_bits32((context == 0) & inside);
+        work->ones[(*noted)++] = (quad_mask)top_bits32(rho > 0);
+        if (!is_first_row && top_bits32(index > 0) == 0)
             continue;
-        }
 
-        vi32 all = block.value[0] | block.value[1] | block.value[2] | block.value[3];
-        vi32 bound = larger32(highest_ones(all | 1) + 1, kappa); /* U */
+        vi32 top_place =
+            highest_ones(block.value[0] | block.value[1] | block.value[2] | block.value[3]);
+        vi32 bound = larger32(top_place + 1, kappa); /* U */
         vi32 u = bound - kappa;
-        vi32 top_place = bound - 1;
+        top_place = bound - 1;
         vi32 eps = block.value[0] >> top_place | block.value[1] >> top_place << 1 |
                    block.value[2] >> top_place << 2 | block.value[3] >> top_place << 3;
-        vi32 entry = gather32(table, context | rho << 4 | (eps & (u > 0))) & inside;
-
-        vu8 bounds = (vu8)((vu16)(bound | bound << 16) * (vu16)block.significant);
-        listed = list_magsgn(&work->list, listed, &block, (vi32)bounds - (entry & 0x01010101));
-        if (UNLIKELY(listed >= LIST_WORDS)) {
-            join_words(&coder->magsgn, &work->list, listed);
-            listed = 0;
-        }
-
-        vi32 note = (entry & 0xFE) | (entry >> 1 & 0x700) | u << NOTE_U;
-        store(notes, unzip((vu8)note, (vu8)note, 2).first);
-        if (is_first_row)
-            send_first_row(&coder->mel, notes, sent, top_bits32(rho > 0));
-        else if (sent != 0)
-            mel_send(&coder->mel, sent, top_bits32(rho > 0));
-        notes += QUAD_LANES;
+        STORE(batch->entry + end, index | (eps & (u > 0)));
+        STORE(batch->bounds + end, (vu16)(bound | bound << 16) * (vu16)block.significant);
+        STORE(batch->u + end, u);
+        end += QUAD_LANES;
     }
-    coder->listed = listed;
-    coder->noted = (size_t)(notes - work->notes);
+    return end - first;
 }
 
-ALWAYS_INLINE insitu_j2k_coded code_ht(uint8_t *bytes, const insitu_j2k_patch *patch,
+ALWAYS_INLINE insitu_j2k_coded code_ht(uint8_t *bytes, const insitu_j2k_patch *from,
                                        const insitu_j2k_code_tables *tables, ht_work *work,
                                        size_t size)
 {
-    ht_coder coder = {work, tables, {work->magsgn, 0}, {work->vlc, 12}, {work->mel_bytes}};
-    work->magsgn[0] = 0;
-    work->vlc[0] = 0xFFF; /* room for the suffix's length */
-    size_t end = QUAD_LANES + (patch->width + 2 * QUAD_LANES - 1) / (2 * QUAD_LANES) * QUAD_LANES;
+    const insitu_j2k_patch patch = *from;
+    /* VLC starts with room for the suffix's length. */
+    ht_coder coder = {work,
+                      tables,
+                      {work->magsgn + WORD_LANES},
+                      {work->vlc + WORD_LANES, 12, 0xFFF},
+                      {work->mel_bytes}};
+    coder.magsgn.words[-1] = coder.vlc.words[-1] = 0;
+    size_t end = QUAD_LANES + (patch.width + 2 * QUAD_LANES - 1) / (2 * QUAD_LANES) * QUAD_LANES;
     for (int parity = 0; parity < 2; parity++)
         work->lower[parity][1][QUAD_LANES - 1] = work->lower[parity][0][end] = 0;
 
-    code_quad_row(&coder, patch, 0, size, true, false);
-    write_notes(&coder, true);
-    uint32_t whole_rows = patch->width % (2 * QUAD_LANES) == 0 ? patch->height : 0;
-    for (uint32_t y = 2; y < patch->height; y += 2) {
-        if (y + 1 < whole_rows)
-            code_quad_row(&coder, patch, y, size, false, true);
-        else
-            code_quad_row(&coder, patch, y, size, false, false);
-        if (coder.noted >= MOST_NOTES - MOST_ROW_QUADS || y + 2 >= patch->height)
-            write_notes(&coder, false);
+    size_t noted = 0;
+    coder.batched = examine_row(work, 0, &noted, &patch, 0, size, true, false);
+    for (size_t i = 0; i < noted; i++)
+        send_first_row(&coder.mel, work->sent[i], work->ones[i],
+                       (vi32)load(work->batch.u + i * QUAD_LANES));
+    noted = 0;
+    write_batch(&coder, true, size);
+    uint32_t whole_rows = patch.width % (2 * QUAD_LANES) == 0 ? patch.height : 0;
+    for (uint32_t y = 2; y < patch.height;) {
+        size_t count = 0;
+        for (; y + 1 < whole_rows && count < BATCH_QUADS; y += 2)
+            count += examine_row(work, count, &noted, &patch, y, size, false, true);
+        for (; y < patch.height && count < BATCH_QUADS; y += 2)
+            count += examine_row(work, count, &noted, &patch, y, size, false, false);
+        coder.batched = count;
+        write_batch(&coder, false, size);
     }
+    send_later_rows(&coder.mel, work, noted);
+    settle_words(&coder.magsgn);
+    settle_words(&coder.vlc);
     uint8_t *last = write_suffix(stuff_magsgn(bytes, &coder.magsgn), &coder.mel, work->mel_bytes,
                                  &coder.vlc, work->vlc_bytes);
     return (insitu_j2k_coded){(uint32_t)(last - bytes), 1};

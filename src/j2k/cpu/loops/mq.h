@@ -10,8 +10,8 @@ enum {
 };
 
 typedef struct mq_registers {
-    uint64_t code;     /* the standard's C, not yet cut by the bytes that are due */
-    uint32_t interval; /* A << 16 */
+    uint64_t code;     /* the standard's C << 16, not yet cut by the bytes that are due */
+    uint64_t interval; /* A << 16 */
     int32_t until_due; /* CT */
     uint8_t *last;     /* the latest byte, which a carry can still reach */
 } mq_registers;
@@ -31,7 +31,7 @@ static void mq_start(mq_coder *coder, uint8_t *before, const insitu_j2k_code_tab
 
 ALWAYS_INLINE void mq_write_byte(mq_registers *now)
 {
-    uint32_t place = (uint32_t)(19 - now->until_due);
+    uint32_t place = (uint32_t)(16 + 19 - now->until_due);
     uint32_t next = (uint32_t)(now->code >> place);
     uint32_t last = *now->last;
     if (UNLIKELY(last + (next >> 8) >= 0xFF)) {
@@ -49,52 +49,60 @@ ALWAYS_INLINE void mq_write_byte(mq_registers *now)
     now->until_due += 8;
 }
 
-ALWAYS_INLINE void mq_code(mq_registers *now, uint32_t *states, const uint32_t *next_states,
-                           uint32_t symbol)
+ALWAYS_INLINE void mq_code(mq_registers *now, uint32_t *state, const uint32_t *next_states,
+                           uint32_t bit)
 {
-    uint32_t state = states[symbol >> 1];
-    uint32_t share = state & 0xFFFF0000U;
-    uint32_t next = next_states[(uint8_t)state + (symbol & 1)];
-    uint32_t rest = now->interval - share;
+    uint64_t before = *state;
+    uint64_t share = before & 0xFFFF0000U;
+    uint64_t index = (uint8_t)before ^ bit;
     /* The likely bit takes the larger part of the interval, and `share` is the lower part. */
-    uint32_t is_unlikely = (state >> 1 ^ symbol) << 31;
-    bool is_lower = (int32_t)(((now->interval >> 1) - share) ^ is_unlikely) < 0;
-    uint32_t part = is_lower ? share : rest;
-    uint32_t shift = (uint32_t)__builtin_clz(part);
-    states[symbol >> 1] = (int32_t)part < 0 ? state : next;
-    now->code = (now->code + (is_lower ? 0 : share >> 16)) << shift;
+    int64_t takes_lower = (int64_t)((now->interval - 2 * share) ^ index << 63);
+    uint64_t part = if_negative(takes_lower, share, now->interval - share);
+    uint32_t shift = (uint32_t)__builtin_clz((uint32_t)part);
+    *state = (uint32_t)if_negative((int32_t)part, before, next_states[index]);
+    now->code = (now->code + (share & ~(uint64_t)(takes_lower >> 63))) << shift;
     now->interval = part << shift;
     now->until_due -= (int32_t)shift;
     while (UNLIKELY(now->until_due <= 0))
         mq_write_byte(now);
 }
 
-NEVER_INLINE void mq_code_list(mq_coder *coder, const uint8_t *symbols, const uint8_t *end,
-                               const insitu_j2k_code_tables *tables)
+NEVER_INLINE void mq_code_run_end(mq_coder *coder, const uint32_t *next_states)
 {
-    static const uint8_t three[] = {2 * INSITU_J2K_CONTEXT_RUN + 1, 2 * INSITU_J2K_CONTEXT_UNIFORM,
-                                    2 * INSITU_J2K_CONTEXT_UNIFORM};
+    mq_code(&coder->now, &coder->state[INSITU_J2K_CONTEXT_RUN], next_states, 1);
+    for (int i = 0; i < 2; i++)
+        mq_code(&coder->now, &coder->state[INSITU_J2K_CONTEXT_UNIFORM], next_states, 0);
+}
+
+/* Stops early at RUN_ENDS_AT_ONCE, which must also follow the list. Returns where it stopped. */
+NEVER_INLINE const uint8_t *mq_code_plain(mq_coder *coder, const uint8_t *symbols,
+                                          const uint32_t *next_states)
+{
     mq_registers now = coder->now;
-    for (; symbols < end; symbols++) {
-        uint32_t symbol = *symbols & 63;
-        if (UNLIKELY(symbol == RUN_ENDS_AT_ONCE)) {
-            for (size_t i = 0; i < sizeof three; i++)
-                mq_code(&now, coder->state, tables->mq_next, three[i]);
-        } else {
-            mq_code(&now, coder->state, tables->mq_next, symbol);
-        }
-    }
+    for (size_t symbol; (symbol = *symbols) != RUN_ENDS_AT_ONCE; symbols++)
+        mq_code(&now, &coder->state[symbol >> 1], next_states, symbol & 1);
     coder->now = now;
+    return symbols;
+}
+
+static void mq_code_list(mq_coder *coder, uint8_t *symbols, uint8_t *end,
+                         const insitu_j2k_code_tables *tables)
+{
+    for (uint8_t *at = symbols; at < end; at += WIDTH)
+        store(at, load(at) & 63);
+    *end = RUN_ENDS_AT_ONCE;
+    for (const uint8_t *at = symbols; (at = mq_code_plain(coder, at, tables->mq_next)) < end; at++)
+        mq_code_run_end(coder, tables->mq_next);
 }
 
 /* Returns the end of the codeword. */
 static uint8_t *mq_finish(mq_coder *coder)
 {
     mq_registers now = coder->now;
-    uint64_t limit = now.code + (now.interval >> 16);
-    now.code |= 0xFFFF;
+    uint64_t limit = now.code + now.interval;
+    now.code |= 0xFFFF0000U;
     if (now.code >= limit)
-        now.code -= 0x8000;
+        now.code -= 0x80000000U;
     for (int i = 0; i < 2; i++) {
         now.code <<= now.until_due;
         now.until_due = 0;

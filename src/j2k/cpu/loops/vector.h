@@ -61,6 +61,30 @@ ALWAYS_INLINE uint32_t lowest_one(uint64_t bits)
     return (uint32_t)__builtin_ctzll(bits);
 }
 
+/* A choice that cannot be predicted. Left to itself, GCC makes it a branch on x86. */
+ALWAYS_INLINE uint64_t if_negative(int64_t sign, uint64_t yes, uint64_t no)
+{
+#ifdef __x86_64__
+    __asm__("test %1, %1\n\tcmovs %2, %0" : "+r"(no) : "r"(sign), "r"(yes) : "cc");
+    return no;
+#else
+    return sign < 0 ? yes : no;
+#endif
+}
+
+/* Where gathers are missing or slow. The empty statement keeps the compiler from making its own. */
+ALWAYS_INLINE void look_up_each(int32_t *indices, size_t count, const uint32_t *table)
+{
+    for (int32_t *end = indices + count; indices < end; indices += WIDTH / 4) {
+#pragma GCC unroll 8
+        for (int i = 0; i < WIDTH / 4; i++) {
+            uint32_t entry = table[(uint32_t)indices[i]];
+            __asm__("" : "+r"(entry));
+            indices[i] = (int32_t)entry;
+        }
+    }
+}
+
 /* The top bit of each lane, the first lane's lowest; and back to lanes of all ones. */
 ALWAYS_INLINE uint64_t top_bits8(vi8 lanes);
 ALWAYS_INLINE uint32_t top_bits32(vi32 lanes);
@@ -75,7 +99,8 @@ ALWAYS_INLINE vi32 shift_in32(vi32 before, vi32 lanes);
 ALWAYS_INLINE vector_pair zip(vu8 a, vu8 b, int size);
 ALWAYS_INLINE vector_pair unzip(vu8 a, vu8 b, int size);
 
-ALWAYS_INLINE vi32 gather32(const uint32_t *table, vi32 index);
+/* Replaces each index with its entry. `count` fills whole vectors. */
+ALWAYS_INLINE void look_up_all(int32_t *indices, size_t count, const uint32_t *table);
 /* Each index is under 16. */
 ALWAYS_INLINE vi8 look_up8(const int8_t table[16], vi8 index);
 

@@ -56,9 +56,9 @@ ALWAYS_INLINE vector_pair unzip(vu8 a, vu8 b, int size)
                          (vu8)_mm256_permute4x64_epi64(odds, 0xD8)};
 }
 
-ALWAYS_INLINE vi32 gather32(const uint32_t *table, vi32 index)
+ALWAYS_INLINE void look_up_all(int32_t *indices, size_t count, const uint32_t *table)
 {
-    return (vi32)_mm256_i32gather_epi32((const int *)table, M(index), 4);
+    look_up_each(indices, count, table);
 }
 
 ALWAYS_INLINE vi8 look_up8(const int8_t table[16], vi8 index)

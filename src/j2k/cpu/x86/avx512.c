@@ -1,6 +1,7 @@
 /* The loops' helpers for AVX-512. loops/vector.h says what each does. */
 #define WIDTH 64
-#include "j2k/cpu/loops/vector.h"
+#define HAS_OWN_JOIN
+#include "j2k/cpu/loops/bits.h"
 
 #include <immintrin.h>
 
@@ -55,9 +56,10 @@ ALWAYS_INLINE vector_pair unzip(vu8 a, vu8 b, int size)
                          (vu8)_mm512_permutex2var_epi8(M(a), M(pairs + 0x07060302), M(b))};
 }
 
-ALWAYS_INLINE vi32 gather32(const uint32_t *table, vi32 index)
+ALWAYS_INLINE void look_up_all(int32_t *indices, size_t count, const uint32_t *table)
 {
-    return (vi32)_mm512_i32gather_epi32(M(index), table, 4);
+    for (size_t i = 0; i < count; i += WIDTH / 4)
+        STORE(indices + i, _mm512_i32gather_epi32(M(load(indices + i)), table, 4));
 }
 
 ALWAYS_INLINE vi8 look_up8(const int8_t table[16], vi8 index)
@@ -72,6 +74,37 @@ ALWAYS_INLINE uint8_t *compact(uint8_t *to, const vu8 *from, uint64_t chosen,
     (void)tables;
     STORE(to, _mm512_maskz_compress_epi8(chosen, M(*from)));
     return to + count_ones(chosen);
+}
+
+#define EARLIER(lanes, count)                                                                      \
+    ((vu64)_mm512_alignr_epi64(M(lanes), _mm512_setzero_si512(), 8 - (count)))
+#define LAST(lanes) ((vu64)_mm512_permutexvar_epi64(_mm512_set1_epi64(7), M(lanes)))
+
+/* Both running totals are scans, so eight words go at once. */
+static void join_words(bit_stream *stream, const word_list *list, size_t count)
+{
+    uint64_t *next = stream->words + stream->length / 64;
+    vu64 length = (vu64){0} + stream->length;
+    vu64 sum = (vu64){0} + stream->sum;
+    for (size_t i = 0; i < count; i += WORD_LANES) {
+        vu64 words = (vu64)load(list->word + i);
+        vu64 lengths = (vu64)load(list->length + i);
+        vu64 ends = lengths + EARLIER(lengths, 1);
+        ends += EARLIER(ends, 2);
+        ends += EARLIER(ends, 4) + length;
+        vu64 starts = ends - lengths;
+        vu64 turned = (vu64)_mm512_rolv_epi64(M(words), M(starts));
+        vu64 sums = turned ^ EARLIER(turned, 1);
+        sums ^= EARLIER(sums, 2);
+        sums ^= EARLIER(sums, 4) ^ sum;
+        __mmask8 fills = _mm512_test_epi64_mask(M(starts ^ ends), _mm512_set1_epi64(64));
+        STORE(next, _mm512_maskz_compress_epi64(fills, M(sums ^ turned ^ words << (starts & 63))));
+        next += count_ones(fills);
+        length = LAST(ends);
+        sum = LAST(sums);
+    }
+    stream->length = length[0];
+    stream->sum = sum[0];
 }
 
 #include "j2k/cpu/loops/table.h"

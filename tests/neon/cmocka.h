@@ -1,7 +1,7 @@
 /* The little of cmocka that the cross-built tests use, so that they need no library for the other
  * processor. The first failure ends the program. */
-#ifndef INSITU_TESTS_JPEG_CROSS_CMOCKA_H
-#define INSITU_TESTS_JPEG_CROSS_CMOCKA_H
+#ifndef INSITU_TESTS_NEON_CMOCKA_H
+#define INSITU_TESTS_NEON_CMOCKA_H
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #!/bin/bash
-# Builds the library for 64-bit Arm and runs the CPU's JPEG tests under qemu-user.
-# Usage: tests/jpeg/neon.sh BUILD_FOLDER [CMAKE_OPTION]...
+# Builds the library for 64-bit Arm and runs the tests of the tuned CPU paths under qemu-user.
+# Usage: tests/neon/run.sh BUILD_FOLDER [CMAKE_OPTION]...
 set -euo pipefail
-build=${1:?usage: tests/jpeg/neon.sh BUILD_FOLDER [CMAKE_OPTION]...}
+build=${1:?usage: tests/neon/run.sh BUILD_FOLDER [CMAKE_OPTION]...}
 shift
 compiler=aarch64-linux-gnu-gcc
 
@@ -15,11 +15,12 @@ command -v $compiler >/dev/null || skip "$compiler (Debian: gcc-aarch64-linux-gn
 [ -f "$($compiler -print-file-name=libc.a)" ] || skip "libc.a for Arm (Debian: libc6-dev-arm64-cross)"
 
 # Flags that the environment has for this machine's compiler do not suit the other.
-env -u CFLAGS -u LDFLAGS cmake -S "$(dirname "$0")/cross" -B "$build" --log-level=WARNING \
+env -u CFLAGS -u LDFLAGS cmake -S "$(dirname "$0")" -B "$build" --log-level=WARNING \
     -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_C_COMPILER=$compiler \
     -DCMAKE_BUILD_TYPE=Release -DINSITU_CUDA=OFF -DINSITU_COMMAND=OFF "$@"
 cmake --build "$build" --parallel "$(nproc)"
 
 export INSITU_TEST_SLOW=1 INSITU_CPU=neon
-qemu-aarch64 "$build/test_jpeg_dsp"
-qemu-aarch64 "$build/test_jpeg_cpu"
+for program in "$build"/test_*; do
+    qemu-aarch64 "$program"
+done

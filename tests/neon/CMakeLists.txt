@@ -1,8 +1,8 @@
-# The library and the CPU's JPEG tests as static programs that need no other library. See neon.sh.
+# The library and the CPU's tests as static programs that need no other library. See run.sh.
 cmake_minimum_required(VERSION 3.20)
 project(insitu_cross_tests C)
 
-set(root ${CMAKE_CURRENT_SOURCE_DIR}/../../..)
+set(root ${CMAKE_CURRENT_SOURCE_DIR}/../..)
 add_subdirectory(${root} insitu EXCLUDE_FROM_ALL)
 
 # The tests take the library's own flags.
@@ -15,4 +15,5 @@ add_library(test_support STATIC ${root}/tests/support/support.c)
 target_include_directories(test_support PUBLIC . ${root}/tests)
 target_link_libraries(test_support PUBLIC insitu_static m -static)
 
-include(../cpu_tests.cmake)
+include(../jpeg/cpu_tests.cmake)
+include(../j2k/cpu/programs.cmake)
