@@ -157,7 +157,7 @@ typedef uint32_t insitu_expr;
 INSITU_API insitu_status insitu_builder_create(insitu_builder **builder);
 INSITU_API void insitu_builder_destroy(insitu_builder *builder);
 
-/* Makes a pipeline of all that was declared so far. The builder can go on being used. */
+/* Makes the pipeline. After that the builder can only be destroyed. */
 INSITU_API insitu_status insitu_builder_finish(insitu_builder *builder, insitu_pipeline **pipeline);
 
 /* What a read beyond an input's width or height gives. */
@@ -182,10 +182,12 @@ INSITU_API insitu_status insitu_builder_define(insitu_builder *builder, const ch
                                                const char *const *variables, uint32_t dimensions,
                                                insitu_expr body);
 
-/* Makes a defined function an output. `type` is its own, or f16 or bf16 for an f32 function.
- * `sizes` has one expression for each dimension, or is NULL for the first input's sizes. */
+/* Makes the function `name`, defined before or after, an output. `type` is the function's, or f16
+ * or bf16 for an f32 one. `sizes` has an expression for each dimension, or is NULL for the first
+ * input's sizes. */
 INSITU_API insitu_status insitu_builder_output(insitu_builder *builder, const char *name,
-                                               insitu_type type, const insitu_expr *sizes);
+                                               insitu_type type, uint32_t dimensions,
+                                               const insitu_expr *sizes);
 
 typedef enum insitu_schedule_kind {
     INSITU_SCHEDULE_FOR_CPU = 0,

@@ -75,7 +75,7 @@ void insitu_program_free(insitu_program *program);
 /* Arrays of the caller's, for insitu_program_bind to fill. */
 typedef struct insitu_pipe_binding {
     uint32_t *words;  /* word_count */
-    uint32_t *groups; /* for each kernel; zero if its output is empty */
+    uint32_t *groups; /* for each kernel */
     uint64_t *sizes;  /* for each buffer: the bytes of SCRATCH, SHARED or LOCAL, else 0 */
 } insitu_pipe_binding;
 
@@ -84,6 +84,11 @@ insitu_status insitu_program_bind(const insitu_program *program,
                                   const insitu_pipe_settings *settings,
                                   const insitu_pipe_array *item,
                                   const insitu_pipe_binding *binding);
+
+/* The text of insitu_pipeline_explain. */
+insitu_status insitu_program_explain(const insitu_program *program,
+                                     const insitu_pipe_settings *settings,
+                                     const insitu_pipe_array *item, char **text);
 
 /* The name of the function that a kernel computes. For reports only, never for code. */
 const char *insitu_program_kernel_name(const insitu_program *program, uint32_t kernel);

@@ -1,0 +1,422 @@
+/* Chooses a schedule. First, which functions to store: tables, and producers that would otherwise
+ * be worked out many times over. Then loops that suit the layout of the images. */
+#include "pipeline/language/linear.h"
+#include "pipeline/lower/lowering.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#define LONG_WINDOW 8 /* what a window that is not unrolled is taken to hold */
+#define LEAST_TABLE_COST 6
+#define MOST_TABLE_ENTRIES (1 << 18)
+#define NOWHERE UINT32_MAX
+#define SEVERAL (UINT32_MAX - 1)
+
+typedef struct facts {
+    double cost;      /* operations for a point, with those of inlined callees */
+    double calls;     /* distinct places that one point of its users needs */
+    bool varies;      /* it is needed at coordinates that the host cannot list */
+    bool sprawls;     /* more than one of those coordinates is long */
+    bool scattered;   /* where it is needed does not follow x and y */
+    bool irregular;   /* or not by a fixed step */
+    bool beside_data; /* a function that reads an input uses it */
+    bool table;
+    uint32_t host; /* the root function that it is computed in, or NOWHERE, or SEVERAL */
+    insitu_map places;
+} facts;
+
+typedef struct chooser {
+    insitu_lowering *lowering;
+    facts *facts;
+    uint32_t function; /* being looked at */
+    const char *text;
+    const char *xo, *xi, *yo, *yi;
+} chooser;
+
+/* What the loops of a stored function must allow for. */
+typedef struct traits {
+    const insitu_lowering *lowering;
+    int64_t size;   /* operations */
+    bool paired[2]; /* it tells odd x, or y, from even */
+    bool windowed;
+    bool mixes_channels;
+    bool reaches_rows;
+} traits;
+
+static bool is_access(expr node)
+{
+    return node->op == INSITU_OP_CALL || node->op == INSITU_OP_READ;
+}
+
+static void note_data(void *context, expr node)
+{
+    traits *found = context;
+    found->windowed |=
+        node->op == INSITU_OP_READ ||
+        (node->op == INSITU_OP_CALL && found->lowering->functions[node->k].reads_input);
+}
+
+static bool depends_on_samples(const insitu_lowering *lowering, expr coordinate)
+{
+    traits found = {lowering};
+    insitu_pipe_walk(&(insitu_map){0}, coordinate, note_data, &found);
+    return found.windowed;
+}
+
+/* A sum of small multiples or quotients of coordinates and short windows, perhaps clamped. */
+static bool is_regular(expr at)
+{
+    if (at->op == INSITU_IR_MIN || at->op == INSITU_IR_MAX || at->op == INSITU_OP_QUOTIENT)
+        return !at->arg[1]->uses && is_regular(at->arg[0]);
+    insitu_linear sum = insitu_linear_of(at);
+    for (const insitu_term *term = sum.terms; term < sum.terms + sum.count; term++) {
+        expr atom = term->atom;
+        if (atom->op == INSITU_OP_WINDOW
+                ? atom->high - atom->low > 64
+                : atom->uses && atom->op != INSITU_OP_VAR && (atom == at || !is_regular(atom)))
+            return false;
+    }
+    return true;
+}
+
+static void note_call(void *context, expr node)
+{
+    chooser *choosing = context;
+    if (node->op != INSITU_OP_CALL)
+        return;
+    insitu_lowering *lowering = choosing->lowering;
+    const facts *caller = &choosing->facts[choosing->function];
+    facts *callee = &choosing->facts[node->k];
+    int long_ones = 0;
+    bool windowed = false;
+    for (unsigned d = 0; d < 4 && node->arg[d]; d++) {
+        expr at = node->arg[d];
+        uint64_t coordinates = at->uses & 0xF;
+        bool from_samples = depends_on_samples(lowering, at);
+        long_ones += coordinates || from_samples;
+        windowed |= at->uses >> INSITU_SLOT_WINDOW;
+        callee->varies |= caller->varies ? at->uses : at->uses >> INSITU_SLOT_DATA;
+        callee->scattered |= from_samples || (d < 2 && coordinates != 1U << d);
+        callee->irregular |= !is_regular(at);
+    }
+    callee->sprawls |= long_ones > 1;
+    callee->beside_data |= lowering->functions[choosing->function].reads_input;
+    if (!lowering->functions[choosing->function].stored || caller->host != NOWHERE) {
+        callee->scattered |= caller->scattered;
+        callee->irregular |= caller->irregular;
+    }
+    expr place = node->arg[1] ? bit_xor(node->arg[0], mul_k(node->arg[1], 4099)) : node->arg[0];
+    if (!insitu_map_get(&callee->places, place))
+        callee->calls += windowed ? LONG_WINDOW : 1;
+    insitu_map_set(&lowering->graph.arena, &callee->places, place, place);
+}
+
+static void add_cost(void *context, expr node)
+{
+    chooser *choosing = context;
+    double cost = 1;
+    if (!node->uses || !node->arg[0])
+        return;
+    if (node->op == INSITU_OP_CALL && !choosing->facts[node->k].varies)
+        cost = 0;
+    else if (node->op == INSITU_OP_CALL && !choosing->lowering->functions[node->k].stored)
+        cost = choosing->facts[node->k].cost;
+    else if (node->op == INSITU_IR_DIV || node->op == INSITU_IR_SQRT)
+        cost = 4;
+    else if (node->op == INSITU_OP_INSIDE ||
+             (node->type == INSITU_IR_I32 && !uses_slot(node, INSITU_SLOT_DATA) &&
+              !(node->uses >> INSITU_SLOT_WINDOW) && node->op != INSITU_OP_CONVERT))
+        cost = 0; /* addresses and edges, which the inner loop is spared */
+    choosing->facts[choosing->function].cost +=
+        node->uses >> INSITU_SLOT_WINDOW ? LONG_WINDOW * cost : cost;
+}
+
+/* 0 if it has no bounds, 1 if they are not constant. */
+static double entries_in(const insitu_lowering *lowering, uint32_t function)
+{
+    double entries = 1;
+    for (uint32_t d = 0; d < insitu_source_of(lowering, function)->dimensions; d++) {
+        insitu_interval along = lowering->functions[function].region.along[d];
+        if (!along.low || !along.high)
+            return 0;
+        expr extent = insitu_extent_of(along);
+        entries *= is_constant(extent) ? (double)extent->k : 1;
+    }
+    return entries;
+}
+
+static bool is_worth_storing(const chooser *choosing, uint32_t function)
+{
+    const insitu_lowering *lowering = choosing->lowering;
+    facts *about = &choosing->facts[function];
+    double entries = entries_in(lowering, function);
+    if (!about->varies || entries <= 0 || entries > MOST_TABLE_ENTRIES)
+        return false;
+    if (!lowering->functions[function].reads_input) {
+        about->table = about->beside_data && !about->sprawls && about->cost >= LEAST_TABLE_COST;
+        if (about->table || about->cost < 1000)
+            return about->table;
+    }
+    /* A GPU thread shares much of the work among the points of its tile anyway. */
+    double wasted = about->cost * (about->calls - 1);
+    return about->cost > 4 && (wasted >= (lowering->target.gpu ? 100 : 24) ||
+                               (lowering->cautious && about->cost > 200));
+}
+
+static void choose_stored(chooser *choosing)
+{
+    insitu_lowering *lowering = choosing->lowering;
+    uint32_t count = (uint32_t)lowering->pipeline->functions.count;
+    for (uint32_t i = 0; i < count; i++)
+        lowering->functions[i].stored = insitu_source_of(lowering, i)->used;
+    insitu_lower_bodies(lowering, false);
+    insitu_lower_regions(lowering, false);
+    for (uint32_t i = choosing->function = count; i-- > 0;) {
+        bool output = insitu_source_of(lowering, i)->output >= 0;
+        choosing->facts[i].varies |= output;
+        choosing->facts[i].host = NOWHERE;
+        lowering->functions[i].stored = output;
+        choosing->function = i;
+        if (lowering->functions[i].region.needed)
+            insitu_pipe_walk(&(insitu_map){0}, lowering->functions[i].body, note_call, choosing);
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        if (!lowering->functions[i].region.needed)
+            continue;
+        choosing->function = i;
+        insitu_pipe_walk(&(insitu_map){0}, lowering->functions[i].body, add_cost, choosing);
+        lowering->functions[i].stored |= is_worth_storing(choosing, i);
+    }
+    insitu_lower_bodies(lowering, false);
+    insitu_lower_regions(lowering, false);
+}
+
+INSITU_PRINTF(2, 3) static void say(chooser *choosing, const char *format, ...)
+{
+    char words[8 * INSITU_PIPELINE_MAX_NAME];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(words, sizeof words, format, arguments);
+    va_end(arguments);
+    choosing->text =
+        insitu_arena_print(&choosing->lowering->graph.arena, "%s%s", choosing->text, words);
+}
+
+/* A loop's name that is no function's variable. */
+static const char *unused_name(insitu_lowering *lowering, const char *stem)
+{
+    const char *name = stem;
+    for (int attempt = 2;; attempt++) {
+        bool taken = false;
+        for (size_t i = 0; i < lowering->pipeline->functions.count; i++) {
+            const insitu_function *function = &lowering->pipeline->functions.items[i];
+            for (uint32_t d = 0; d < function->dimensions; d++)
+                taken |= !strcmp(function->variables[d], name);
+        }
+        if (!taken)
+            return name;
+        name = insitu_arena_print(&lowering->graph.arena, "%s%d", stem, attempt);
+    }
+}
+
+static void note_trait(void *context, expr node)
+{
+    traits *found = context;
+    const expr *own = found->lowering->coordinates;
+    found->size += node->uses && node->arg[0] && uses_slot(node, INSITU_SLOT_DATA);
+    found->windowed |= node->op == INSITU_OP_REDUCE;
+    if ((node->op == INSITU_OP_QUOTIENT || node->op == INSITU_OP_REMAINDER) &&
+        equals(node->arg[1], 2))
+        for (unsigned d = 0; d < 2; d++)
+            found->paired[d] |= node->arg[0]->uses == own[d]->uses;
+    if (!is_access(node) || !node->arg[1]) {
+        /* A value made of x or c differs from channel to channel. */
+        for (int i = 0; uses_slot(node, INSITU_SLOT_DATA) && i < 3 && node->arg[i]; i++)
+            found->mixes_channels |= !uses_slot(node->arg[i], INSITU_SLOT_DATA) &&
+                                     node->arg[i]->uses & (own[0]->uses | own[2]->uses) &&
+                                     node->arg[i]->type != INSITU_IR_BOOL;
+        return;
+    }
+    if (node->uses & own[0]->uses)
+        found->mixes_channels |=
+            node->arg[2] != own[2] || uses_slot(node->arg[0], INSITU_SLOT_DATA);
+    for (expr row = node->arg[1]; row && row != own[1]; row = row->arg[row->op == INSITU_IR_SELECT])
+        found->reaches_rows |= row->op == INSITU_IR_ADD;
+}
+
+static bool is_interleaved(const insitu_lowering *lowering, uint32_t function)
+{
+    const insitu_pipeline *pipeline = lowering->pipeline;
+    int output = insitu_source_of(lowering, function)->output;
+    uint32_t array = output >= 0             ? INSITU_FIRST_OUTPUT + (uint32_t)output
+                     : pipeline->input_count ? 0
+                                             : INSITU_FIRST_OUTPUT;
+    return lowering->variant.arrays[array].channel_stride != 0;
+}
+
+/* Puts few channels innermost if they are interleaved, and returns how many those are, or 1. */
+static int64_t order_channels(chooser *choosing, uint32_t function)
+{
+    insitu_lowering *lowering = choosing->lowering;
+    const char *const *names = insitu_source_of(lowering, function)->variables;
+    insitu_interval along = lowering->functions[function].region.along[2];
+    if (!along.low || !along.high || choosing->facts[function].table)
+        return 1;
+    expr channels = insitu_extent_of(along);
+    if (!is_constant(channels) || channels->k > 4)
+        return 1;
+    if (!is_interleaved(lowering, function)) {
+        if (!lowering->target.gpu)
+            say(choosing, ".reorder(%s, %s)", names[2], names[1]);
+        return 1;
+    }
+    say(choosing, ".reorder(%s, %s, %s).unroll(%s)", names[2], names[0], names[1], names[2]);
+    return channels->k;
+}
+
+static void schedule_on_cpu(chooser *choosing, uint32_t function, const traits *found)
+{
+    const insitu_function *source = insitu_source_of(choosing->lowering, function);
+    const char *const *names = source->variables;
+    const facts *about = &choosing->facts[function];
+    order_channels(choosing, function);
+    if (source->dimensions == 1 || about->table) {
+        say(choosing, ".split(%s, %s, %s, 8192).parallel(%s).vectorize(%s)", names[0], choosing->xo,
+            choosing->xi, choosing->xo, choosing->xi);
+        return;
+    }
+    for (int d = 0; d < 2; d++)
+        if (found->paired[d] && about->host == NOWHERE && !choosing->lowering->cautious)
+            say(choosing, ".unroll(%s, 2)", names[d]);
+    say(choosing, ".vectorize(%s)", names[0]);
+    if (about->host == NOWHERE)
+        say(choosing, ".split(%s, %s, %s, 16).parallel(%s)", names[1], choosing->yo, choosing->yi,
+            choosing->yo);
+}
+
+/* A thread makes up to 16 bytes of each of a few rows. */
+static void schedule_on_gpu(chooser *choosing, uint32_t function, const traits *found)
+{
+    insitu_lowering *lowering = choosing->lowering;
+    const insitu_function *source = insitu_source_of(lowering, function);
+    const char *const *names = source->variables;
+    bool root = choosing->facts[function].host == NOWHERE;
+    int64_t channels = order_channels(choosing, function);
+    int64_t bytes = insitu_ir_bits(lowering->functions[function].body->type) / 8;
+    int64_t alignment = 16;
+    if (source->output >= 0) {
+        bytes = insitu_type_size(lowering->pipeline->outputs[source->output].type);
+        alignment = lowering->variant.arrays[INSITU_FIRST_OUTPUT + source->output].alignment;
+    }
+    bool fused = channels > 1 && !found->mixes_channels;
+    bool hosts = false;
+    for (uint32_t i = 0; i < function; i++)
+        hosts |= choosing->facts[i].host == function;
+
+    int64_t across = (alignment > 4 ? alignment : 4) / bytes;
+    if (hosts || found->windowed || (channels > 1 && !fused))
+        across = across > 4 ? 4 : across;
+    int64_t rows = source->dimensions == 1 || found->windowed ? 1
+                   : found->reaches_rows || hosts             ? 4
+                                                              : 2;
+    int64_t work = found->size * (fused ? 1 : channels);
+    while (rows > 1 + found->paired[1] && across * rows * work > 1600)
+        rows /= 2;
+    while (across > 1 && across * rows * work > 3200)
+        across /= 2;
+    if (lowering->cautious)
+        across = rows = 1;
+
+    say(choosing, ".unroll(%s, %" PRId64 ")", names[0], across);
+    if (source->dimensions == 1) {
+        say(choosing, ".gpu_tile(%s, %s, %s, 128)", names[0], choosing->xo, choosing->xi);
+        return;
+    }
+    say(choosing, ".unroll(%s, %" PRId64 ")", names[1], rows);
+    if (!root) {
+        say(choosing, ".gpu_threads(%s, %s)", names[0], names[1]);
+        return;
+    }
+    int64_t down = fused ? 2 : 4;
+    while (32 * down * (fused ? channels : 1) > lowering->target.max_threads && down > 1)
+        down /= 2;
+    say(choosing, ".gpu_tile(%s, %s, %s, %s, %s, %s, 32, %" PRId64 ")", names[0], names[1],
+        choosing->xo, choosing->yo, choosing->xi, choosing->yi, down);
+}
+
+static void note_host(void *context, expr node)
+{
+    chooser *choosing = context;
+    if (node->op != INSITU_OP_CALL)
+        return;
+    uint32_t host = choosing->facts[choosing->function].host;
+    host = host == NOWHERE ? choosing->function : host;
+    facts *callee = &choosing->facts[node->k];
+    callee->host = callee->host == NOWHERE || callee->host == host ? host : SEVERAL;
+}
+
+/* A producer goes in its one user's tiles if it follows them. */
+static void choose_places(chooser *choosing)
+{
+    insitu_lowering *lowering = choosing->lowering;
+    for (uint32_t i = (uint32_t)lowering->pipeline->functions.count; i-- > 0;) {
+        facts *about = &choosing->facts[i];
+        if (!lowering->functions[i].region.needed)
+            continue;
+        if (about->host == SEVERAL || about->table || about->scattered || lowering->cautious ||
+            (about->irregular && lowering->target.gpu) ||
+            insitu_source_of(lowering, i)->dimensions == 1 ||
+            (about->host != NOWHERE && (insitu_source_of(lowering, about->host)->dimensions == 1 ||
+                                        choosing->facts[about->host].table)))
+            about->host = NOWHERE;
+        choosing->function = i;
+        insitu_pipe_walk(&(insitu_map){0}, lowering->functions[i].body, note_host, choosing);
+    }
+}
+
+static void schedule_function(chooser *choosing, uint32_t function)
+{
+    insitu_lowering *lowering = choosing->lowering;
+    const facts *about = &choosing->facts[function];
+    const char *host =
+        about->host == NOWHERE ? NULL : insitu_source_of(lowering, about->host)->name;
+    say(choosing, "    %s", insitu_source_of(lowering, function)->name);
+    if (!host)
+        say(choosing, ".compute_root()");
+    else if (lowering->target.gpu)
+        say(choosing, ".compute_at(%s, %s)", host, choosing->xo);
+    else
+        say(choosing, ".store_at(%s, %s).compute_at(%s, %s)", host, choosing->yo, host,
+            choosing->yi);
+    traits found = {lowering};
+    insitu_pipe_walk(&(insitu_map){0}, lowering->functions[function].body, note_trait, &found);
+    /* The operation works a table out once, on the host, when it plans. */
+    if (lowering->target.gpu && !about->table)
+        schedule_on_gpu(choosing, function, &found);
+    else
+        schedule_on_cpu(choosing, function, &found);
+    say(choosing, "\n");
+}
+
+const char *insitu_lower_choose(insitu_lowering *lowering)
+{
+    insitu_arena *arena = &lowering->graph.arena;
+    uint32_t count = (uint32_t)lowering->pipeline->functions.count;
+    chooser choosing = {lowering, INSITU_NEW(arena, facts, count)};
+    choosing.xo = unused_name(lowering, "xo");
+    choosing.xi = unused_name(lowering, "xi");
+    choosing.yo = unused_name(lowering, "yo");
+    choosing.yi = unused_name(lowering, "yi");
+    choose_stored(&choosing);
+    choose_places(&choosing);
+    const char *all = "";
+    for (uint32_t i = 0; i < count; i++) {
+        if (!lowering->functions[i].region.needed)
+            continue;
+        choosing.text = "";
+        schedule_function(&choosing, i);
+        all = insitu_arena_print(arena, "%s%s", all, choosing.text);
+    }
+    return all;
+}

@@ -1,0 +1,39 @@
+/* One function's loops, while they are being walked from the outside in. */
+#ifndef INSITU_PIPELINE_LOWER_NEST_H
+#define INSITU_PIPELINE_LOWER_NEST_H
+
+#include "pipeline/lower/code.h"
+
+typedef struct insitu_nest {
+    insitu_lowering *lowering;
+    uint32_t function;
+    const insitu_function *source;
+    insitu_stage stage; /* adapted to the kind of kernel */
+    insitu_box region;
+    int64_t most[4]; /* a constant that the region's extent never passes, or 0 */
+    expr counters[INSITU_PIPE_MAX_LOOPS];
+} insitu_nest;
+
+/* The most steps that a loop can take, or 0 if no constant bounds them. */
+int64_t insitu_nest_most(const insitu_nest *nest, int loop);
+
+/* The box that `loop` and those inside it cover. -1 gives a point. */
+insitu_box insitu_nest_box(const insitu_nest *nest, int loop);
+
+bool insitu_nest_has_producers(const insitu_nest *nest, int loop);
+
+/* Describes the loop, and indents what follows. */
+void insitu_nest_note(const insitu_nest *nest, int loop, insitu_loop_kind kind);
+
+/* Opens a scope in which the group's threads share out 0..count - 1, and returns a thread's. */
+expr insitu_nest_share(insitu_lowering *lowering, expr count, int64_t most);
+
+/* core.c. Lowers `loop` and all inside it, if they have the shape for it. -1 always has. */
+bool insitu_lower_core(insitu_nest *nest, int loop);
+
+/* interior.c. Removes the edge handling along `dimension` from `body`, and narrows `*interior` to
+ * where that changes nothing. Plain clamps are removed only if `clamps_too`. */
+expr insitu_lower_interior(insitu_lowering *lowering, expr body, uint32_t dimension,
+                           bool clamps_too, insitu_interval *interior);
+
+#endif
