@@ -10,6 +10,7 @@
 #include <insitu/mel.h>
 #include <insitu/operation.h>
 #include <insitu/output.h>
+#include <insitu/pipeline.h>
 #include <insitu/sequence.h>
 #include <insitu/view.h>
 #include <insitu/vulkan.h>
