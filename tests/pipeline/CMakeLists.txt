@@ -1,0 +1,16 @@
+add_library(pipeline_checks STATIC check.c ${PROJECT_SOURCE_DIR}/src/pipeline/reference.c)
+target_include_directories(pipeline_checks PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(pipeline_checks PRIVATE EXAMPLES_FOLDER="${PROJECT_SOURCE_DIR}/examples")
+target_link_libraries(pipeline_checks PUBLIC test_support)
+
+add_executable(test_pipeline main.c generate.c test_examples.c test_random.c)
+target_link_libraries(test_pipeline PRIVATE pipeline_checks)
+insitu_add_device_test(test_pipeline)
+insitu_add_vulkan_test(test_pipeline)
+insitu_add_test(test_pipeline.interpreter test_pipeline INSITU_TEST_DEVICE=cpu INSITU_CC=none)
+
+include(operation_tests.cmake OPTIONAL)
+
+# Compiled code stays out of the user's cache.
+get_directory_property(tests TESTS)
+set_property(TEST ${tests} APPEND PROPERTY ENVIRONMENT INSITU_CACHE_DIR=)
