@@ -81,8 +81,8 @@ static int64_t call(evaluator *run, int64_t function, const int64_t *at)
         hash = (hash + (uint64_t)wanted.key[i]) * 0x9E3779B97F4A7C15U;
     known_call *known = &run->calls[(hash >> 40) % REMEMBERED_CALLS];
     if (memcmp(known->key, wanted.key, sizeof wanted.key) != 0) {
-        wanted.value =
-            evaluate(run, &(frame){++run->frames, at}, run->pipeline->functions.items[function].body);
+        wanted.value = evaluate(run, &(frame){++run->frames, at},
+                                run->pipeline->functions.items[function].body);
         *known = wanted;
     }
     return known->value;

@@ -51,8 +51,8 @@ static uint32_t random_sample(insitu_type type, uint64_t *seed)
 
 raster raster_create(const insitu_view *shape, arrangement how, uint64_t seed)
 {
-    raster image = {*INSITU_VIEW(.type = shape->type, .width = shape->width, .height = shape->height,
-                                 .channels = shape->channels,
+    raster image = {*INSITU_VIEW(.type = shape->type, .width = shape->width,
+                                 .height = shape->height, .channels = shape->channels,
                                  .count = shape->count ? shape->count : 1)};
     set_strides(&image.view, how);
     size_t first = how == FLIPPED ? 0 : image.view.offset;

@@ -26,9 +26,9 @@ typedef struct raster {
 /* Takes the type and the sizes from `shape`. The samples are random, with many extreme ones. */
 raster raster_create(const insitu_view *shape, arrangement how, uint64_t seed);
 #define RASTER(type_, width_, height_, channels_, how)                                             \
-    raster_create(                                                                                 \
-        INSITU_VIEW(.type = (type_), .width = (width_), .height = (height_), .channels = (channels_)), \
-        how, (uint64_t)(width_) * 1000 + (height_))
+    raster_create(INSITU_VIEW(.type = (type_), .width = (width_), .height = (height_),             \
+                              .channels = (channels_)),                                            \
+                  how, (uint64_t)(width_)*1000 + (height_))
 void raster_free(raster *image);
 
 void *raster_at(const raster *image, int64_t x, int64_t y, int64_t c);

@@ -3,7 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char *const type_names[] = {"u8", "i8", "u16", "i16", "u32", "i32", "f16", "bf16", "f32"};
+static const char *const type_names[] = {"u8",  "i8",  "u16",  "i16", "u32",
+                                         "i32", "f16", "bf16", "f32"};
 static const char *const variables[] = {"x", "y", "c", "w"};
 
 int generate_below(generator *making, int limit)
@@ -57,7 +58,8 @@ static void say_coordinate(generator *making, int dimension, int depth)
         say(making, "i32(%s", ONE_OF(making, "", "", "", "", "3 - ", "2 * ", "0.7 * "));
         say(making, "(%s", chance(making, 8) ? "x" : own);
         say(making, "%s))",
-            ONE_OF(making, "", " / 2", " / 3", " % 5", " + n", " ^ 1", " & -2", " >> 1", " / (n + 1)"));
+            ONE_OF(making, "", " / 2", " / 3", " % 5", " + n", " ^ 1", " & -2", " >> 1",
+                   " / (n + 1)"));
     }
 }
 
@@ -86,9 +88,12 @@ static void say_leaf(generator *making, insitu_type type, int depth)
     if (!chance(making, 4))
         say_access(making, depth);
     else if (chance(making, 2) && !making->stencils_only)
-        say(making, "%s", variables[generate_below(making, making->dimensions[making->function_count])]);
+        say(making, "%s",
+            variables[generate_below(making, making->dimensions[making->function_count])]);
     else
-        say(making, "%s", ONE_OF(making, "n", "t", "a.width", "3", "7", "-5", "255", "0.25", "1e9", "0", "-2147483648"));
+        say(making, "%s",
+            ONE_OF(making, "n", "t", "a.width", "3", "7", "-5", "255", "0.25", "1e9", "0",
+                   "-2147483648"));
     say(making, ")");
 }
 
@@ -156,8 +161,9 @@ static void say_value(generator *making, insitu_type type, int depth)
     } else {
         say(making, "(");
         say_value(making, type, depth - 1);
-        say(making, " %s ", real || chance(making, 2) ? ONE_OF(making, "+", "+", "-", "*", "/", "%")
-                                                      : ONE_OF(making, "^", "^", "&", "|", "<<", ">>", "+"));
+        say(making, " %s ",
+            real || chance(making, 2) ? ONE_OF(making, "+", "+", "-", "*", "/", "%")
+                                      : ONE_OF(making, "^", "^", "&", "|", "<<", ">>", "+"));
         say_value(making, type, depth - 1);
         say(making, ")");
     }
@@ -182,7 +188,8 @@ void generate_algorithm(generator *making)
     making->first_output = count - 1 - (count > 1 && chance(making, 5));
     say(making, "pipe 1\nparam n: i32 = 2, range 0..3\nparam t: f32 = 0.37\n");
     for (int i = 0; i < 2; i++) {
-        say(making, "input %s: %s, ", i ? "b(x, y)" : "a(x, y, c)", port_type(making, any_type(making)));
+        say(making, "input %s: %s, ", i ? "b(x, y)" : "a(x, y, c)",
+            port_type(making, any_type(making)));
         say(making, "edge %s\n", ONE_OF(making, "repeat", "repeat", "mirror", "constant 9"));
     }
     for (int i = 0; i < count; i++) {
@@ -226,7 +233,8 @@ typedef struct nest {
 
 static void split_loop(generator *making, nest *loops, int at)
 {
-    memmove(loops->names[at + 1], loops->names[at], (size_t)(loops->count - at) * sizeof *loops->names);
+    memmove(loops->names[at + 1], loops->names[at],
+            (size_t)(loops->count - at) * sizeof *loops->names);
     memmove(&loops->bounded[at + 1], &loops->bounded[at], (size_t)(loops->count++ - at));
     say(making, ".split(%s, %so, %si, %s)", loops->names[at], loops->names[at], loops->names[at],
         ONE_OF(making, "1", "2", "2", "3", "4", "4", "5", "8", "16"));
@@ -255,7 +263,8 @@ static void shape_loops(generator *making, nest *loops, int dimensions)
         snprintf(loops->names[d], sizeof *loops->names, "%s", variables[d]);
         loops->bounded[d] = d == 2;
     }
-    for (int d = 2; dimensions > 2 && d > 0 && (d == 1 ? loops->bounded[1] : !chance(making, 3)); d--)
+    for (int d = 2; dimensions > 2 && d > 0 && (d == 1 ? loops->bounded[1] : !chance(making, 3));
+         d--)
         swap_loops(loops, d, d - 1);
     for (int splits = generate_below(making, 5); splits > 0; splits--)
         split_loop(making, loops, generate_below(making, loops->count));
@@ -286,8 +295,12 @@ static void mark_loops(generator *making, nest *loops, bool root, bool may_threa
     loops->block = loops->count;
     loops->sites_to = loops->count - 1;
     if (root && (loops->on_gpu || !chance(making, 4))) {
-        loops->block = loops->sites_to = chance(making, 3) ? at + generate_below(making, loops->count - at) : may_thread ? at : loops->count - 1;
-        say(making, ".%s(%s)", loops->on_gpu ? "gpu_blocks" : "parallel", loops->names[loops->block]);
+        loops->block = loops->sites_to = chance(making, 3)
+                                             ? at + generate_below(making, loops->count - at)
+                                         : may_thread ? at
+                                                      : loops->count - 1;
+        say(making, ".%s(%s)", loops->on_gpu ? "gpu_blocks" : "parallel",
+            loops->names[loops->block]);
     }
     if (at < loops->block && loops->bounded[at] && chance(making, 6))
         say(making, ".unroll(%s)", loops->names[at]);
@@ -295,12 +308,16 @@ static void mark_loops(generator *making, nest *loops, bool root, bool may_threa
 
 static bool place_inside(generator *making, nest *all, int function)
 {
-    int host = function + 1 + (chance(making, 2) ? 0 : generate_below(making, making->function_count - function - 1));
+    int host =
+        function + 1 +
+        (chance(making, 2) ? 0 : generate_below(making, making->function_count - function - 1));
     while (!all[host].stored)
         host++;
     const nest *outer = &all[host];
-    int site = chance(making, 2) ? outer->sites_to
-                                 : outer->sites_from + generate_below(making, outer->sites_to - outer->sites_from + 1);
+    int site =
+        chance(making, 2)
+            ? outer->sites_to
+            : outer->sites_from + generate_below(making, outer->sites_to - outer->sites_from + 1);
     say(making, ".compute_at(f%d, %s)", host, outer->names[site]);
     if (site < outer->sites_to && !chance(making, 3))
         say(making, ".store_at(f%d, %s)", host, outer->names[site + 1]);

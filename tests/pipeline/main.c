@@ -1,4 +1,5 @@
-/* The pipeline tests that every device must pass. An argument picks tests by name, with wildcards. */
+/* The pipeline tests that every device must pass. An argument picks tests by name, with wildcards.
+ */
 #include "pipeline/check.h"
 
 int main(int argc, char **argv)

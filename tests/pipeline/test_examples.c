@@ -32,7 +32,8 @@ static double mirrored(const raster *image, int64_t x, int64_t y, int64_t c)
 {
     int64_t right = image->view.width - 1;
     int64_t bottom = image->view.height - 1;
-    return raster_value(image, right - llabs(right - llabs(x)), bottom - llabs(bottom - llabs(y)), c);
+    return raster_value(image, right - llabs(right - llabs(x)), bottom - llabs(bottom - llabs(y)),
+                        c);
 }
 
 static void finish(insitu_pipeline *pipeline, raster *input, raster *output)
@@ -48,12 +49,15 @@ static void sharpen_equals_halide(void **state)
     insitu_pipeline *pipeline = load_example("sharpen");
     raster input = RASTER(INSITU_U8, 96, 37, 3, INTERLEAVED);
     FOR_EACH_SAMPLE(input)
-        *(uint8_t *)raster_at(&input, x, y, c) = (uint8_t)(x * x / 7 + y * (y + c) / 3 + 85 * c);
+    *(uint8_t *)raster_at(&input, x, y, c) =
+        (uint8_t)(y < 4 ? x + 90 * c : x * x / 7 + y * (y + c) / 3 + 85 * c);
     for (uint32_t schedule = INSITU_SCHEDULE_FILE; schedule <= INSITU_SCHEDULE_AUTO; schedule++) {
-        raster output = filtered(pipeline, &input, INTERLEAVED, INSITU_PIPELINE(.schedule = schedule));
+        raster output =
+            filtered(pipeline, &input, INTERLEAVED, INSITU_PIPELINE(.schedule = schedule));
         uint32_t hash = 2166136261U;
         bool seen[256] = {0};
-        FOR_EACH_SAMPLE(output) {
+        FOR_EACH_SAMPLE(output)
+        {
             double around = repeated(&input, x - 1, y, c) + repeated(&input, x + 1, y, c) +
                             repeated(&input, x, y - 1, c) + repeated(&input, x, y + 1, c);
             uint16_t sharp = (uint16_t)(int)(2 * raster_value(&input, x, y, c) - floor(around / 4));
@@ -62,7 +66,7 @@ static void sharpen_equals_halide(void **state)
             hash = (hash ^ *(uint8_t *)raster_at(&output, x, y, c)) * 16777619U;
         }
         assert_null(memchr(seen, false, sizeof seen));
-        assert_int_equal(hash, 0xB19E024C); /* FNV-1a of what Halide 21.0.0 makes of this image */
+        assert_int_equal(hash, 0xA4DE940F); /* FNV-1a of what Halide 21.0.0 makes of this image */
         raster_free(&output);
     }
     raster_free(&input);
@@ -89,9 +93,10 @@ static void blur_is_gaussian(void **state)
     insitu_pipeline *pipeline = load_example("blur");
     raster input = RASTER(INSITU_U8, 144, 21, 3, INTERLEAVED);
     const insitu_pipeline_value sigma = {"sigma", 0.9};
-    raster output = filtered(pipeline, &input, INTERLEAVED, INSITU_PIPELINE(.values = &sigma, .value_count = 1));
+    raster output = filtered(pipeline, &input, INTERLEAVED,
+                             INSITU_PIPELINE(.values = &sigma, .value_count = 1));
     FOR_EACH_SAMPLE(output)
-        assert_near(&output, x, y, c, gaussian(&input, x, y, c, 0.9), ROUNDED);
+    assert_near(&output, x, y, c, gaussian(&input, x, y, c, 0.9), ROUNDED);
     finish(pipeline, &input, &output);
 }
 
@@ -102,7 +107,8 @@ static void unsharp_adds_what_a_blur_takes(void **state)
     raster input = RASTER(INSITU_U8, 45, 19, 3, PLANAR);
     raster output = filtered(pipeline, &input, PLANAR, NULL);
     FOR_EACH_SAMPLE(output)
-        assert_near(&output, x, y, c, 2 * raster_value(&input, x, y, c) - gaussian(&input, x, y, c, 1.5), ROUNDED);
+    assert_near(&output, x, y, c,
+                2 * raster_value(&input, x, y, c) - gaussian(&input, x, y, c, 1.5), ROUNDED);
     finish(pipeline, &input, &output);
 }
 
@@ -119,10 +125,12 @@ static void resize_filters_with_a_triangle(void **state)
     const double scales[] = {1.0 / 3, 0.75, 1.5};
     for (int i = 0; i < 3; i++) {
         const insitu_pipeline_value scale = {"scale", scales[i]};
-        raster output = filtered(pipeline, &input, INTERLEAVED, INSITU_PIPELINE(.values = &scale, .value_count = 1));
+        raster output = filtered(pipeline, &input, INTERLEAVED,
+                                 INSITU_PIPELINE(.values = &scale, .value_count = 1));
         assert_int_equal(output.view.width, lround(48 * scales[i]));
         assert_int_equal(output.view.height, lround(13 * scales[i]));
-        FOR_EACH_SAMPLE(output) {
+        FOR_EACH_SAMPLE(output)
+        {
             double sum = 0;
             double weights = 0;
             for (int64_t v = -4; v < 13 + 4; v++) {
@@ -147,15 +155,18 @@ static void sobel_measures_edges(void **state)
     insitu_pipeline *pipeline = load_example("sobel");
     raster input = RASTER(INSITU_U8, 48, 17, 3, INTERLEAVED);
     FOR_EACH_SAMPLE(input)
-        *(uint8_t *)raster_at(&input, x, y, c) /= 4; /* or most of the output would saturate */
+    *(uint8_t *)raster_at(&input, x, y, c) /= 4; /* or most of the output would saturate */
     raster output = filtered(pipeline, &input, INTERLEAVED, NULL);
-    FOR_EACH_SAMPLE(output) {
+    FOR_EACH_SAMPLE(output)
+    {
         double dx = 0;
         double dy = 0;
         for (int j = -1; j <= 1; j++) {
             for (int i = -1; i <= 1; i++) {
-                double luma = floor((77 * mirrored(&input, x + i, y + j, 0) + 150 * mirrored(&input, x + i, y + j, 1) +
-                                     29 * mirrored(&input, x + i, y + j, 2) + 128) / 256);
+                double luma = floor((77 * mirrored(&input, x + i, y + j, 0) +
+                                     150 * mirrored(&input, x + i, y + j, 1) +
+                                     29 * mirrored(&input, x + i, y + j, 2) + 128) /
+                                    256);
                 dx += i * (2 - abs(j)) * luma;
                 dy += j * (2 - abs(i)) * luma;
             }
@@ -171,7 +182,8 @@ static void demosaic_averages_the_nearest_of_each_colour(void **state)
     insitu_pipeline *pipeline = load_example("demosaic");
     raster input = RASTER(INSITU_U8, 48, 15, 1, INTERLEAVED);
     raster output = filtered(pipeline, &input, INTERLEAVED, NULL);
-    FOR_EACH_SAMPLE(output) {
+    FOR_EACH_SAMPLE(output)
+    {
         int reach = x % 2 + y % 2 != c;
         double sum = 0;
         int count = 0;
@@ -190,10 +202,12 @@ static void nv12_follows_bt709(void **state)
 {
     (void)state;
     insitu_pipeline *pipeline = load_example("nv12");
-    raster images[3] = {RASTER(INSITU_U8, 48, 15, 1, INTERLEAVED), RASTER(INSITU_U8, 24, 8, 2, INTERLEAVED)};
+    raster images[3] = {RASTER(INSITU_U8, 48, 15, 1, INTERLEAVED),
+                        RASTER(INSITU_U8, 24, 8, 2, INTERLEAVED)};
     make_outputs(pipeline, images, INTERLEAVED, NULL);
     assert_ok(run_checked(pipeline, images, NULL));
-    FOR_EACH_SAMPLE(images[2]) {
+    FOR_EACH_SAMPLE(images[2])
+    {
         double luma = (raster_value(&images[0], x, y, 0) - 16) * 255 / 219;
         double cb = (raster_value(&images[1], x / 2, y / 2, 0) - 128) * 255 / 224;
         double cr = (raster_value(&images[1], x / 2, y / 2, 1) - 128) * 255 / 224;
@@ -212,11 +226,13 @@ static void window_and_level_show_a_range(void **state)
     insitu_pipeline *pipeline = load_example("window_level");
     raster input = RASTER(INSITU_U16, 64, 32, 1, INTERLEAVED);
     FOR_EACH_SAMPLE(input)
-        *(uint16_t *)raster_at(&input, x, y, c) = (uint16_t)(64 * y + x);
+    *(uint16_t *)raster_at(&input, x, y, c) = (uint16_t)(64 * y + x);
     const insitu_pipeline_value lungs[] = {{"level", -600}, {"window", 1500}};
-    raster output = filtered(pipeline, &input, INTERLEAVED, INSITU_PIPELINE(.values = lungs, .value_count = 2));
+    raster output =
+        filtered(pipeline, &input, INTERLEAVED, INSITU_PIPELINE(.values = lungs, .value_count = 2));
     FOR_EACH_SAMPLE(output)
-        assert_near(&output, x, y, c, (raster_value(&input, x, y, c) - 1024 + 1350) * 255 / 1500, ROUNDED);
+    assert_near(&output, x, y, c, (raster_value(&input, x, y, c) - 1024 + 1350) * 255 / 1500,
+                ROUNDED);
     finish(pipeline, &input, &output);
 }
 

@@ -3,6 +3,7 @@
 #include "pipeline/check.h"
 #include "pipeline/generate.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,8 +47,13 @@ static raster draw_input(generator *making, const insitu_pipeline *pipeline, siz
     return raster_create(&shape, how < ARRANGEMENT_COUNT ? (arrangement)how : usual, making->seed);
 }
 
-/* False if the device refused the schedule, for a reason that it may. */
-static bool check_seed(uint64_t seed)
+typedef enum verdict {
+    PASSED,
+    REFUSED,
+    FAILED
+} verdict;
+
+static verdict check_seed(uint64_t seed)
 {
     generator *making = test_calloc(1, sizeof *making);
     making->seed = seed;
@@ -62,16 +68,18 @@ static bool check_seed(uint64_t seed)
         *INSITU_PIPELINE(.schedule = seed % 4 == 0, .values = &radius, .value_count = 1);
     make_outputs(pipeline, images, usual, &params);
 
+    bool failed = false;
     insitu_status status = run_checked(pipeline, images, &params);
     if (status != INSITU_OK && (params.schedule || !is_impossible_schedule(status)))
-        fail_msg("seed %llu, %d x %d x %d, n = %g: %s\n%s", (unsigned long long)seed,
-                 (int)images[0].view.width, (int)images[0].view.height, (int)images[0].view.channels,
-                 radius.value, insitu_error_message(), making->text);
+        failed = fprintf(stderr, "seed %llu, %d x %d x %d, n = %g: %s\n%s",
+                         (unsigned long long)seed, (int)images[0].view.width,
+                         (int)images[0].view.height, (int)images[0].view.channels, radius.value,
+                         insitu_error_message(), making->text);
     for (size_t i = 0; i < 4; i++)
         raster_free(&images[i]);
     insitu_pipeline_destroy(pipeline);
     test_free(making);
-    return status == INSITU_OK;
+    return failed ? FAILED : status == INSITU_OK ? PASSED : REFUSED;
 }
 
 static void random_pipelines_equal_the_plain_evaluator(void **state)
@@ -80,14 +88,16 @@ static void random_pipelines_equal_the_plain_evaluator(void **state)
     char *range = getenv("INSITU_TEST_SEEDS");
     uint64_t first = range ? strtoull(range, &range, 10) : 1;
     uint64_t count = range && *range ? strtoull(range + 1, NULL, 10) : test_is_slow() ? 16 : 40;
-    uint64_t ran = 0;
+    uint64_t verdicts[3] = {0};
     for (uint64_t seed = first; seed < first + count; seed++)
-        ran += check_seed(seed);
-    assert_true(2 * ran >= count);
+        verdicts[check_seed(seed)]++;
+    assert_int_equal(verdicts[FAILED], 0);
+    assert_true(verdicts[PASSED] >= verdicts[REFUSED]);
 }
 
 int run_random_tests(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(random_pipelines_equal_the_plain_evaluator)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(random_pipelines_equal_the_plain_evaluator)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -289,5 +289,6 @@ expr insitu_pipe_simplify(insitu_graph *graph, const insitu_node *given)
     }
     if (!result)
         result = insitu_pipe_intern(graph, &shape);
-    return result->low == result->high ? number(result, result->low) : result;
+    return result->low == result->high ? insitu_pipe_constant(graph, result->type, result->low)
+                                       : result;
 }

@@ -246,15 +246,18 @@ static void allocate(const insitu_nest *producer, int sliding)
                       NULL, "");
 }
 
-/* Leaves out what the step before computed, unless the window moved backward. */
-static void slide(insitu_interval *along, expr counter)
+/* Leaves out what the step before computed, unless the window moved backward. False if that is
+ * never anything. */
+static bool slide(insitu_interval *along, expr counter)
 {
     expr previous = sub_k(counter, 1);
     insitu_rewriter earlier = insitu_pipe_substitution(&counter, &previous, 1);
     expr goes_on = bit_and(lt(number(counter, 0), counter),
                            le(insitu_pipe_rewrite(&earlier, along->low), along->low));
     expr fresh = add_k(insitu_pipe_rewrite(&earlier, along->high), 1);
-    along->low = pick(goes_on, greater(along->low, fresh), along->low);
+    expr whole = along->low;
+    along->low = pick(goes_on, greater(whole, fresh), whole);
+    return along->low != whole;
 }
 
 static void list_producer(insitu_lowering *lowering, uint32_t function, const insitu_box *box,
@@ -264,9 +267,8 @@ static void list_producer(insitu_lowering *lowering, uint32_t function, const in
     int sliding = sliding_dimension(producer, serial_counter);
     allocate(producer, sliding);
     expr any = insitu_pipe_constant(&lowering->graph, INSITU_IR_BOOL, true);
-    if (sliding >= 0) {
-        insitu_interval *along = &producer->region.along[sliding];
-        slide(along, serial_counter);
+    insitu_interval *along = &producer->region.along[sliding < 0 ? 0 : sliding];
+    if (sliding >= 0 && slide(along, serial_counter)) {
         along->low = insitu_code_name(lowering, along->low, -INSITU_PIPELINE_MAX_COORDINATE,
                                       INSITU_PIPELINE_MAX_COORDINATE + 1);
         any = le(along->low, along->high);
