@@ -25,7 +25,7 @@ for group; do
         wanted="$wanted clang clang-format clang-tidy shellcheck python3-venv"
         ;;
     package)
-        wanted="$wanted dpkg-dev file groff-base zsh git patchelf"
+        wanted="$wanted dpkg-dev file groff-base zsh git python3-venv python3-dev"
         ;;
     *)
         echo "packages.sh: unknown group '$group'; expected build, test, lint or package" >&2

@@ -1,0 +1,33 @@
+# The Python package. pip installs it; a build with tests leaves it in python/ of the build folder.
+if(NOT SKBUILD AND EXISTS ${PROJECT_SOURCE_DIR}/build-python/test/bin/python)
+  set(Python_EXECUTABLE ${PROJECT_SOURCE_DIR}/build-python/test/bin/python)
+endif()
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+
+file(GLOB sources CONFIGURE_DEPENDS src/*.c)
+add_library(insitu_python MODULE ${sources})
+target_compile_definitions(insitu_python PRIVATE Py_LIMITED_API=0x030A0000)
+target_include_directories(insitu_python SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
+target_link_libraries(insitu_python PRIVATE insitu_static)
+target_link_options(insitu_python PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
+set(package ${CMAKE_CURRENT_BINARY_DIR}/insitu)
+set_target_properties(insitu_python PROPERTIES PREFIX "" OUTPUT_NAME _core SUFFIX .abi3.so
+                      C_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${package})
+
+if(SKBUILD)
+  add_custom_target(insitu_wheel DEPENDS insitu_python)
+  install(TARGETS insitu_python DESTINATION insitu)
+  if(INSITU_COMMAND)
+    add_dependencies(insitu_wheel insitu_command)
+    install(TARGETS insitu_command DESTINATION insitu/bin)
+  endif()
+  return()
+endif()
+
+file(MAKE_DIRECTORY ${package}/bin)
+file(CREATE_LINK ${PROJECT_BINARY_DIR}/insitu ${package}/bin/insitu SYMBOLIC)
+file(GLOB entries CONFIGURE_DEPENDS insitu/*.py insitu/compat insitu/ray)
+foreach(entry IN LISTS entries)
+  get_filename_component(name ${entry} NAME)
+  file(CREATE_LINK ${entry} ${package}/${name} SYMBOLIC)
+endforeach()

@@ -1,0 +1,205 @@
+"""What differs between NumPy, PyTorch, CuPy, JAX and other DLPack producers.
+
+A framework is imported only by the caller: its arrays are known by their type's module.
+"""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._array import DLPACK_CPU, DLPACK_CUDA, Array
+from ._core import Tensor
+from ._device import Device, shared_device
+from ._errors import ArgumentError
+from ._tensor import TYPE_NAMES
+
+_LEGACY_STREAM = 1
+_DLPACK_CUDA_HOST, _DLPACK_CUDA_MANAGED = 3, 13
+_NUMPY_REQUEST = {"max_version": (1, 0)} if np.lib.NumpyVersion(np.__version__) >= "2.1.0" else {}
+
+
+def _unsupported(place: object) -> BufferError:
+    return BufferError(
+        f"the array is on {place}, whose memory insitu cannot read. Move it to the host, and pass "
+        "device='vulkan' or device='cuda' to have a GPU do the work"
+    )
+
+
+def _capsule(array: Any, stream: int | None) -> Any:
+    try:
+        return array.__dlpack__(stream=stream, max_version=(1, 0))
+    except TypeError:
+        return array.__dlpack__(stream=stream)
+
+
+class Framework:
+    """Any DLPack producer. Its results are `Array`s."""
+
+    # Its arrays are allocated in stream order, so a result can be returned before it is written.
+    ordered = False
+
+    def home(self, array: Any) -> Device:
+        """The device that holds the array."""
+        kind, index = array.__dlpack_device__()
+        if kind in (DLPACK_CPU, _DLPACK_CUDA_HOST):
+            return shared_device("cpu")
+        if kind in (DLPACK_CUDA, _DLPACK_CUDA_MANAGED):
+            return shared_device(f"cuda:{index}")
+        raise _unsupported(f"DLPack device type {int(kind)}")
+
+    def stream(self, home: Device) -> int | None:
+        """Where the work on arrays of that CUDA device is queued."""
+        return _LEGACY_STREAM
+
+    def take(self, array: Any, home: Device, stream: int | None) -> Tensor:
+        """The array's own memory, ready for work on `stream`."""
+        if home.kind == "cpu":
+            return _core.import_tensor(home._handle, True, _capsule(array, None))
+        return _core.import_tensor(home._handle, False, _capsule(array, stream or _LEGACY_STREAM))
+
+    def empty(self, shape: tuple[int, ...], code: int, home: Device) -> Any:
+        return Array(shape, TYPE_NAMES[code], home)
+
+    def publish(self, filled: Any) -> Any:
+        """What the caller gets for an array from `empty`, once it is written."""
+        return filled
+
+
+class _Own(Framework):
+    def home(self, array: Array) -> Device:
+        return array.device
+
+    def stream(self, home: Device) -> None:
+        return None
+
+    def take(self, array: Array, home: Device, stream: int | None) -> Tensor:
+        return array._tensor
+
+
+class _NumPy(Framework):
+    def __init__(self) -> None:
+        self.host = shared_device("cpu")
+
+    def home(self, array: Any) -> Device:
+        return self.host
+
+    def take(self, array: Any, home: Device, stream: int | None) -> Tensor:
+        try:
+            return _core.import_tensor(home._handle, True, array.__dlpack__(**_NUMPY_REQUEST))
+        except BufferError:
+            if array.dtype.kind not in "iuf":
+                raise TypeError(f"the array's type is {array.dtype}, expected numbers") from None
+        # DLPack cannot describe swapped bytes or odd strides, nor read-only data before NumPy 2.1.
+        native = np.array(array, array.dtype.newbyteorder("="))
+        t = _core.import_tensor(home._handle, True, native.__dlpack__())
+        return Tensor((t.buffer, t.offset, t.type, t.shape, t.strides, False))
+
+    def empty(self, shape: tuple[int, ...], code: int, home: Device) -> Any:
+        if TYPE_NAMES[code] == "bfloat16":
+            raise ArgumentError("NumPy has no bfloat16; pass a tensor or an insitu.Array as out=")
+        return np.empty(shape, TYPE_NAMES[code])
+
+
+class _Torch(Framework):
+    ordered = True
+
+    def __init__(self) -> None:
+        self.torch = torch = sys.modules["torch"]
+        self.to_dlpack = torch.utils.dlpack.to_dlpack
+        self.homes: dict[object, Device] = {}
+        self.places: dict[str, object] = {}
+        self.dtypes = [getattr(torch, name, None) for name in TYPE_NAMES]
+        # The public call takes several microseconds.
+        self.raw_stream = getattr(torch._C, "_cuda_getCurrentRawStream", None) or (
+            lambda index: torch.cuda.current_stream(index).cuda_stream
+        )
+
+    def home(self, array: Any) -> Device:
+        place = array.device
+        home = self.homes.get(place)
+        if home is None:
+            if place.type != "cpu" and (place.type != "cuda" or self.torch.version.hip):
+                raise _unsupported("a ROCm GPU" if place.type == "cuda" else place)
+            home = self.homes[place] = shared_device("cpu" if place.type == "cpu" else str(place))
+            self.places[home.name] = place
+        return home
+
+    def stream(self, home: Device) -> int | None:
+        stream: int = self.raw_stream(home.index)
+        return stream
+
+    def take(self, array: Any, home: Device, stream: int | None) -> Tensor:
+        capsule = self.to_dlpack(array.resolve_neg() if array.is_neg() else array)
+        return _core.import_tensor(home._handle, home.kind == "cpu", capsule)
+
+    def empty(self, shape: tuple[int, ...], code: int, home: Device) -> Any:
+        return self.torch.empty(*shape, dtype=self.dtypes[code], device=self.places[home.name])
+
+
+class _CuPy(Framework):
+    ordered = True
+
+    def __init__(self) -> None:
+        self.cupy = sys.modules["cupy"]
+
+    def stream(self, home: Device) -> int | None:
+        with self.cupy.cuda.Device(home.index):
+            stream: int = self.cupy.cuda.get_current_stream().ptr
+        return stream
+
+    def take(self, array: Any, home: Device, stream: int | None) -> Tensor:
+        with array.device:
+            return super().take(array, home, stream)
+
+    def empty(self, shape: tuple[int, ...], code: int, home: Device) -> Any:
+        with self.cupy.cuda.Device(home.index):
+            return self.cupy.empty(shape, TYPE_NAMES[code])
+
+
+class _Jax(Framework):
+    """Its arrays never change, so results are filled first and handed over afterwards."""
+
+    def take(self, array: Any, home: Device, stream: int | None) -> Tensor:
+        t = super().take(array, home, stream)
+        return Tensor((t.buffer, t.offset, t.type, t.shape, t.strides, False))
+
+    def publish(self, filled: Any) -> Any:
+        return sys.modules["jax"].numpy.from_dlpack(filled)
+
+
+OWN = _Own()
+_BY_MODULE: dict[str, type[Framework]] = {
+    "numpy": _NumPy,
+    "torch": _Torch,
+    "cupy": _CuPy,
+    "jax": _Jax,
+    "jaxlib": _Jax,
+}
+_by_type: dict[type, Framework] = {Array: OWN}
+
+
+def framework_of(array: object) -> Framework:
+    kind = type(array)
+    found = _by_type.get(kind)
+    if found is None:
+        if not hasattr(kind, "__dlpack__"):
+            raise TypeError(
+                f"expected a NumPy, PyTorch, CuPy or JAX array, not {kind.__name__}; "
+                "numpy.asarray converts lists and Pillow images"
+            )
+        modules = (base.__module__.partition(".")[0] for base in kind.__mro__)
+        maker = next((_BY_MODULE[name] for name in modules if name in _BY_MODULE), Framework)
+        found = _by_type[kind] = maker()
+    return found
+
+
+def lone_array(array: object) -> tuple[Framework, Device, int | None, Tensor] | None:
+    """The short way in for a call on one array, which is None for anything else."""
+    framework = _by_type.get(type(array))
+    if framework is None:
+        return None
+    home = framework.home(array)
+    stream = framework.stream(home) if home.kind == "cuda" else None
+    return framework, home, stream, framework.take(array, home, stream)

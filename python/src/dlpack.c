@@ -1,0 +1,244 @@
+/* Tensors in and out through DLPack 1, and its unversioned form. */
+#include "binding.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#define READ_ONLY 1U
+
+enum {
+    DEVICE_CPU = 1,
+    DEVICE_CUDA = 2,
+    DEVICE_CUDA_HOST = 3,
+    DEVICE_CUDA_MANAGED = 13
+};
+
+typedef struct dl_type {
+    uint8_t code;
+    uint8_t bits;
+    uint16_t lanes;
+} dl_type;
+
+typedef struct dl_tensor {
+    char *data;
+    int32_t device_type;
+    int32_t device_index;
+    int32_t axes;
+    dl_type type;
+    int64_t *shape;
+    int64_t *strides; /* in elements; NULL for packed */
+    uint64_t byte_offset;
+} dl_tensor;
+
+typedef struct dl_legacy {
+    dl_tensor tensor;
+    void *context;
+    void (*deleter)(struct dl_legacy *self);
+} dl_legacy;
+
+typedef struct dl_versioned {
+    uint32_t major;
+    uint32_t minor;
+    void *context;
+    void (*deleter)(struct dl_versioned *self);
+    uint64_t flags;
+    dl_tensor tensor;
+} dl_versioned;
+
+/* By insitu_type. The last, int64, is for tables of results. */
+static const dl_type types[] = {{1, 8, 1},  {0, 8, 1},  {1, 16, 1}, {0, 16, 1}, {1, 32, 1},
+                                {0, 32, 1}, {2, 16, 1}, {4, 16, 1}, {2, 32, 1}, {0, 64, 1}};
+#define TYPE_COUNT (sizeof types / sizeof *types)
+
+typedef struct loan {
+    struct loan *next;
+    dl_versioned *versioned;
+    dl_legacy *legacy;
+} loan;
+
+/* The library lets go on any thread and under its own locks, where a deleter that wants the GIL
+ * could deadlock. So imports wait here for a thread that has it. */
+static _Atomic(loan *) finished;
+
+static void let_go(void *user)
+{
+    loan *done = user;
+    done->next = atomic_load(&finished);
+    while (!atomic_compare_exchange_weak(&finished, &done->next, done))
+        continue;
+}
+
+void release_finished_imports(void)
+{
+    if (!atomic_load(&finished))
+        return;
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    for (loan *done = atomic_exchange(&finished, NULL), *next; done; done = next) {
+        next = done->next;
+        if (done->versioned && done->versioned->deleter)
+            done->versioned->deleter(done->versioned);
+        if (done->legacy && done->legacy->deleter)
+            done->legacy->deleter(done->legacy);
+        free(done);
+    }
+    PyErr_Restore(type, value, traceback);
+}
+
+static bool read_type(dl_type given, unsigned *type)
+{
+    for (*type = 0; *type < TYPE_COUNT; ++*type)
+        if (types[*type].code == given.code && types[*type].bits == given.bits && given.lanes == 1)
+            return true;
+    static const char *const kinds[] = {"int", "uint", "float", "?", "bfloat", "complex", "bool"};
+    PyErr_Format(PyExc_TypeError,
+                 "the array's type is %s%d; expected integers of 8 to 32 bits, float16, bfloat16 "
+                 "or float32",
+                 given.code < 7 ? kinds[given.code] : "float", given.bits);
+    return false;
+}
+
+/* Fills in `samples` and the span of memory that holds them. */
+static bool read_layout(const dl_tensor *given, tensor *samples, insitu_wrap_params *span)
+{
+    if (given->axes > MAX_AXES) {
+        PyErr_Format(PyExc_ValueError, "the array has %d dimensions, expected at most %d",
+                     given->axes, MAX_AXES);
+        return false;
+    }
+    if (!read_type(given->type, &samples->type))
+        return false;
+    int64_t sample = given->type.bits / 8, packed = sample, low = 0, high = sample;
+    samples->axes = given->axes;
+    for (int i = given->axes - 1; i >= 0; i--) {
+        samples->shape[i] = given->shape[i];
+        samples->strides[i] = given->strides ? given->strides[i] * sample : packed;
+        packed *= given->shape[i];
+        int64_t reach = (given->shape[i] - 1) * samples->strides[i];
+        *(reach < 0 ? &low : &high) += reach;
+    }
+    bool empty = packed == 0;
+    samples->offset = empty ? 0 : -low;
+    span->pointer = empty ? NULL : given->data + given->byte_offset + low;
+    span->size = empty ? 0 : (uint64_t)(high - low);
+    return true;
+}
+
+static bool check_device(const dl_tensor *given, bool on_host)
+{
+    int type = given->device_type;
+    if (on_host ? type == DEVICE_CPU || type == DEVICE_CUDA_HOST
+                : type == DEVICE_CUDA || type == DEVICE_CUDA_MANAGED)
+        return true;
+    PyErr_Format(PyExc_BufferError, "the array is on DLPack device type %d, not where it claimed",
+                 type);
+    return false;
+}
+
+FUNCTION(import_tensor)
+{
+    insitu_device *device;
+    int on_host;
+    PyObject *capsule;
+    if (!PyArg_ParseTuple(args, "O&pO", to_device, &device, &on_host, &capsule))
+        return NULL;
+    loan found = {0};
+    if (PyCapsule_IsValid(capsule, "dltensor_versioned"))
+        found.versioned = PyCapsule_GetPointer(capsule, "dltensor_versioned");
+    else
+        found.legacy = PyCapsule_GetPointer(capsule, "dltensor");
+    if (!found.versioned && !found.legacy)
+        return NULL;
+    if (found.versioned && found.versioned->major != 1)
+        return PyErr_Format(PyExc_BufferError, "the array has DLPack version %u, expected 1",
+                            found.versioned->major);
+
+    /* Until it is renamed, the capsule itself calls the deleter. */
+    const dl_tensor *given = found.versioned ? &found.versioned->tensor : &found.legacy->tensor;
+    tensor samples = {0};
+    insitu_wrap_params span = {.struct_size = sizeof span,
+                               .memory = on_host ? INSITU_MEMORY_HOST : INSITU_MEMORY_DEVICE,
+                               .release = let_go};
+    if (!check_device(given, on_host) || !read_layout(given, &samples, &span))
+        return NULL;
+    loan *held = span.user = malloc(sizeof *held);
+    if (!held)
+        return PyErr_NoMemory();
+    *held = found;
+    insitu_status status = insitu_buffer_wrap(device, &span, &samples.buffer);
+    if (status != INSITU_OK) {
+        free(held);
+        return raise_status(status);
+    }
+    PyCapsule_SetName(capsule, found.versioned ? "used_dltensor_versioned" : "used_dltensor");
+    bool writable = !found.versioned || !(found.versioned->flags & READ_ONLY);
+    return tensor_object(buffer_handle(INSITU_OK, samples.buffer), &samples, writable);
+}
+
+typedef struct offer {
+    dl_versioned versioned;
+    dl_legacy legacy;
+    tensor samples;
+} offer;
+
+static void drop_offer(offer *given)
+{
+    insitu_buffer_destroy(given->samples.buffer);
+    free(given);
+}
+
+static void delete_versioned(dl_versioned *self)
+{
+    drop_offer(self->context);
+}
+
+static void delete_legacy(dl_legacy *self)
+{
+    drop_offer(self->context);
+}
+
+static void drop_unused(PyObject *capsule)
+{
+    if (PyCapsule_IsValid(capsule, "dltensor_versioned"))
+        delete_versioned(PyCapsule_GetPointer(capsule, "dltensor_versioned"));
+    else if (PyCapsule_IsValid(capsule, "dltensor"))
+        delete_legacy(PyCapsule_GetPointer(capsule, "dltensor"));
+}
+
+FUNCTION(export_tensor)
+{
+    tensor samples;
+    int device_type, device_index, versioned;
+    if (!PyArg_ParseTuple(args, "O&(ii)p", to_tensor, &samples, &device_type, &device_index,
+                          &versioned))
+        return NULL;
+    if (samples.type >= TYPE_COUNT)
+        return PyErr_Format(PyExc_ValueError, "unknown type %u", samples.type);
+    offer *made = malloc(sizeof *made);
+    if (!made)
+        return PyErr_NoMemory();
+    dl_type type = types[samples.type];
+    for (int i = 0; i < samples.axes; i++)
+        samples.strides[i] /= type.bits / 8;
+    uintptr_t start = device_type == DEVICE_CPU
+                          ? (uintptr_t)insitu_buffer_host_pointer(samples.buffer)
+                          : insitu_buffer_device_address(samples.buffer);
+    dl_tensor described = {(char *)(start + (uintptr_t)samples.offset),
+                           device_type,
+                           device_index,
+                           samples.axes,
+                           type,
+                           made->samples.shape,
+                           made->samples.strides};
+    *made = (offer){
+        {1, 0, made, delete_versioned, 0, described}, {described, made, delete_legacy}, samples};
+    insitu_buffer_retain(samples.buffer);
+    PyObject *capsule = versioned
+                            ? PyCapsule_New(&made->versioned, "dltensor_versioned", drop_unused)
+                            : PyCapsule_New(&made->legacy, "dltensor", drop_unused);
+    if (!capsule)
+        drop_offer(made);
+    return capsule;
+}
+
+PyMethodDef dlpack_functions[] = {ENTRY(import_tensor), ENTRY(export_tensor), {0}};
