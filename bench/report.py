@@ -76,7 +76,7 @@ def chart(rows: list[Row]) -> str:
     size = f'width="{LABEL_WIDTH + BAR_WIDTH + 60}" height="{y + LINE}"'
     return "\n".join(
         [
-            f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">',
+            f'<svg xmlns="http://www.w3.org/2000/svg" {size} style="font: 12px sans-serif">',
             f'<rect {size} fill="white"/>',
             f'<text x="8" y="{LINE}" font-size="14">Speed against the peer (logarithmic)</text>',
             *marks,

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the Debian packages of the named groups that are missing.
-# Usage: tools/packages.sh build|test|lint|package...
+# Usage: tools/packages.sh build|test|lint|bench|package...
 set -eu
 
 wanted=
@@ -24,11 +24,14 @@ for group; do
     lint)
         wanted="$wanted clang clang-format clang-tidy shellcheck python3-venv"
         ;;
+    bench)
+        wanted="$wanted libgrokj2k1-dev python3-venv python3-dev"
+        ;;
     package)
         wanted="$wanted dpkg-dev file groff-base zsh git python3-venv python3-dev"
         ;;
     *)
-        echo "packages.sh: unknown group '$group'; expected build, test, lint or package" >&2
+        echo "packages.sh: unknown group '$group'; expected build, test, lint, bench or package" >&2
         exit 2
         ;;
     esac

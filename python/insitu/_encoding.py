@@ -8,7 +8,7 @@ from typing import IO, Any, NamedTuple, ParamSpec
 
 from . import _core
 from ._array import Array
-from ._device import Lease
+from ._device import Lease, shared_device
 from ._errors import ArgumentError, CapacityError, Error, choose, error_class
 from ._frameworks import OWN, lone_array
 from ._images import image_axes
@@ -68,6 +68,10 @@ def remembered(make: Callable[_P, Codec]) -> Callable[_P, Codec]:
     return recall
 
 
+def _read(data: "_core.Handle", spans: list[Any]) -> list[bytes]:
+    return _core.output_read(shared_device("cpu")._handle, data, spans)
+
+
 class Packed:
     """Files laid end to end in `data`, an array of bytes on the device.
 
@@ -104,7 +108,7 @@ class Packed:
                     f"item {item} {why if kind is CapacityError else 'could not be encoded'}"
                 )
         data = Site([self.data], None).take(self.data)
-        return [_core.buffer_read(data.buffer, data.offset + row[0], row[1]) for row in rows]
+        return _read(data.buffer, [(data.offset + row[0], row[1]) for row in rows])
 
 
 def _metadata(codec: Codec, count: int) -> Metadata:
@@ -194,13 +198,11 @@ class _Run:
             self.start(RUN)
             spans = _core.output_results(self.lease.results, count)
 
-        buffer = self.lease.buffer
         made: list[Any] = []
         if files is not None:
             self._save(spans, files)
         elif result == "bytes":
-            for offset, size, _ in spans:
-                made.append(_core.buffer_read(buffer, offset, size))
+            made = _read(self.lease.buffer, spans)
         else:
             made = self._arrays(spans)
         device._give_back(self.lease)
@@ -217,12 +219,12 @@ class _Run:
 
     def _save(self, spans: list[tuple[int, int, int]], files: list[File]) -> None:
         device, lease = self.batch.site.device, self.lease
-        for item, ((offset, size, _), file) in enumerate(zip(spans, files, strict=True)):
+        for item, (span, file) in enumerate(zip(spans, files, strict=True)):
             if isinstance(file, (str, os.PathLike)):
                 output = (lease.buffer, lease.results)
                 _core.output_save(device._handle, output, item, os.fsencode(file))
                 continue
-            data = _core.buffer_read(lease.buffer, offset, size)
+            (data,) = _read(lease.buffer, [span])
             # A raw stream may take only a part. Writers that count nothing give None.
             while (taken := file.write(data)) is not None and taken < len(data):
                 if taken <= 0:

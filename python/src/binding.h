@@ -98,6 +98,9 @@ PyObject *finish_call(insitu_status status, const target *where);
          : insitu_submit_##name((where).device, __VA_ARGS__, (where).stream,                       \
                                 (where).form == FORM_SUBMIT ? &(where).pending : NULL))
 
+/* `buffers` is (data, results). */
+insitu_status open_output(insitu_device *device, PyObject *buffers, insitu_output **output);
+
 /* Hands back to their owners the imported tensors that the library has let go of. */
 void release_finished_imports(void);
 
@@ -111,6 +114,7 @@ extern PyMethodDef device_functions[];
 extern PyMethodDef dlpack_functions[];
 extern PyMethodDef sequence_functions[];
 extern PyMethodDef encoder_functions[];
+extern PyMethodDef output_functions[];
 extern PyMethodDef mel_functions[];
 extern PyMethodDef pipeline_functions[];
 extern PyMethodDef builder_functions[];

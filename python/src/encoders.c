@@ -1,20 +1,6 @@
-/* JPEG and JPEG 2000, and the outputs that they fill. With None for a target each gives its bound,
+/* JPEG and JPEG 2000. With None for a target each gives its bound,
  * and with ... JPEG 2000 describes its file. */
 #include "binding.h"
-
-/* Below this, taking the GIL back could cost more than the copy. */
-#define LONG_COPY (1 << 18)
-
-/* (data, results) */
-static insitu_status open_output(insitu_device *device, PyObject *buffers, insitu_output **output)
-{
-    insitu_output_params params = {sizeof params};
-    *output = NULL;
-    if (PyArg_ParseTuple(buffers, "O&O&", to_buffer, &params.data, to_buffer, &params.results))
-        return insitu_output_create(device, &params, output);
-    PyErr_Clear();
-    return insitu_fail(INSITU_E_ARGUMENT, "an output is a pair of buffers");
-}
 
 /* (icc, exif) */
 static int to_metadata(PyObject *object, void *metadata)
@@ -149,65 +135,4 @@ FUNCTION(j2k)
     return result;
 }
 
-/* (offset, needed, status) of each item */
-FUNCTION(output_results)
-{
-    insitu_buffer *buffer;
-    Py_ssize_t count;
-    if (!PyArg_ParseTuple(args, "O&n", to_buffer, &buffer, &count))
-        return NULL;
-    insitu_result *results = PyMem_Calloc((size_t)count, sizeof *results);
-    if (!results)
-        return PyErr_NoMemory();
-    insitu_status status =
-        insitu_buffer_download(buffer, 0, results, (size_t)count * sizeof *results);
-    PyObject *made = status ? raise_status(status) : PyList_New(count);
-    for (Py_ssize_t i = 0; made && i < count; i++) {
-        PyObject *item =
-            Py_BuildValue("KKI", results[i].offset, results[i].needed, results[i].status);
-        if (!item || PyList_SetItem(made, i, item) != 0)
-            Py_CLEAR(made);
-    }
-    PyMem_Free(results);
-    return made;
-}
-
-FUNCTION(buffer_read)
-{
-    insitu_range from;
-    if (!to_range(args, &from))
-        return NULL;
-    PyObject *bytes = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)from.size);
-    if (!bytes)
-        return NULL;
-    char *to = PyBytes_AsString(bytes);
-    insitu_status status;
-    if (from.size < LONG_COPY && insitu_buffer_host_pointer(from.buffer))
-        status = insitu_buffer_download(from.buffer, from.offset, to, from.size);
-    else
-        WITHOUT_GIL(status, insitu_buffer_download(from.buffer, from.offset, to, from.size));
-    if (status == INSITU_OK)
-        return bytes;
-    Py_DECREF(bytes);
-    return raise_status(status);
-}
-
-FUNCTION(output_save)
-{
-    insitu_device *device;
-    PyObject *buffers;
-    Py_ssize_t item;
-    const char *path;
-    if (!PyArg_ParseTuple(args, "O&Ony", to_device, &device, &buffers, &item, &path))
-        return NULL;
-    insitu_output *output;
-    insitu_status status = open_output(device, buffers, &output);
-    if (status == INSITU_OK)
-        WITHOUT_GIL(status, insitu_output_save(output, (size_t)item, path));
-    insitu_output_destroy(output);
-    return finish(status);
-}
-
-PyMethodDef encoder_functions[] = {
-    ENTRY(jpeg), ENTRY(j2k), ENTRY(output_results), ENTRY(buffer_read), ENTRY(output_save), {0},
-};
+PyMethodDef encoder_functions[] = {ENTRY(jpeg), ENTRY(j2k), {0}};

@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import os
 
 import numpy as np
 import pytest
@@ -138,6 +139,13 @@ def test_submissions_can_be_awaited(holder):
     one, many = asyncio.run(both())
     assert one == pillow_jpeg(IMAGE)
     assert many == j2k(STACK)
+
+
+@pytest.mark.skipif("INSITU_TEST_SLOW" in os.environ, reason="too large for a simulator")
+def test_megabytes_of_files():
+    rough = [noise(900, 700, seed=seed) for seed in range(2)]
+    wanted = [pillow_jpeg(image, 100, subsampling=0) for image in rough]
+    assert jpeg(rough, 100, subsampling=444) == wanted
 
 
 def test_empty_batches():
