@@ -6,7 +6,7 @@ source=$(cd "$(dirname "$0")/.." && pwd)
 build=$1 peers=$2 pack=$3
 data=${INSITU_DATA:-$source/../shared/data}
 
-rm -rf "$pack"/{bin,lib,python,bench,examples,data}
+rm -rf "${pack:?}"/{bin,lib,python,bench,examples,data}
 mkdir -p "$pack"/{bin,lib,python,bench,examples,data/frame,data/speech}
 find "$build/bench" -maxdepth 1 -type f -executable -name 'bench_*' -exec cp {} "$pack/bin" \;
 cp -rL "$build/python/insitu" "$pack/python"

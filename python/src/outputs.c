@@ -61,11 +61,16 @@ static insitu_status record_pieces(void *user, insitu_sequence *sequence)
     const delivery *all = user;
     insitu_binding bindings[] = {{all->data, INSITU_READ}, {.access = INSITU_READ}};
     insitu_kernel *kernel = NULL;
-    insitu_status status = insitu_sequence_table(sequence, all->pieces, all->count * sizeof(piece), &bindings[1].range);
+    insitu_status status = insitu_sequence_table(sequence, all->pieces, all->count * sizeof(piece),
+                                                 &bindings[1].range);
     if (status == INSITU_OK)
-        status = insitu_kernel_create(insitu_sequence_device(sequence), INSITU_KERNEL(.name = "deliver", .function = copy_piece), &kernel);
+        status =
+            insitu_kernel_create(insitu_sequence_device(sequence),
+                                 INSITU_KERNEL(.name = "deliver", .function = copy_piece), &kernel);
     if (status == INSITU_OK)
-        status = insitu_record_launch(sequence, INSITU_LAUNCH(.group_count = (uint32_t)all->count, .kernel = kernel, .bindings = bindings, .binding_count = 2));
+        status = insitu_record_launch(
+            sequence, INSITU_LAUNCH(.group_count = (uint32_t)all->count, .kernel = kernel,
+                                    .bindings = bindings, .binding_count = 2));
     insitu_kernel_destroy(kernel);
     return status;
 }
@@ -74,7 +79,9 @@ static insitu_status record_pieces(void *user, insitu_sequence *sequence)
 static insitu_status deliver(insitu_device *cpu, delivery *all, uint64_t total)
 {
     if (total >= SHARED_COPY && insitu_buffer_host_pointer(all->data.buffer))
-        return insitu_run_operation(cpu, INSITU_OPERATION(.name = "deliver", .user = all, .record = record_pieces), INSITU_OWN_STREAM);
+        return insitu_run_operation(
+            cpu, INSITU_OPERATION(.name = "deliver", .user = all, .record = record_pieces),
+            INSITU_OWN_STREAM);
     insitu_status status = INSITU_OK;
     for (const piece *each = all->pieces; !status && each < all->pieces + all->count; each++)
         status = insitu_buffer_download(all->data.buffer, each->offset, each->to, each->size);
@@ -90,7 +97,8 @@ static int to_span(PyObject *object, void *span)
 }
 static LIST_CONVERTER(to_spans, piece, to_span)
 
-static PyObject *read_spans(insitu_device *cpu, insitu_buffer *buffer, const piece *spans, size_t count)
+    static PyObject *read_spans(insitu_device *cpu, insitu_buffer *buffer, const piece *spans,
+                                size_t count)
 {
     delivery all = {{buffer, 0, insitu_buffer_size(buffer)}};
     uint64_t total = 0;
@@ -106,7 +114,8 @@ static PyObject *read_spans(insitu_device *cpu, insitu_buffer *buffer, const pie
         PyObject *bytes = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)spans[i].size);
         for (uint64_t at = 0; bytes && at < spans[i].size; at += most) {
             uint64_t left = spans[i].size - at;
-            all.pieces[all.count++] = (piece){PyBytes_AsString(bytes) + at, spans[i].offset + at, left < most ? left : most};
+            all.pieces[all.count++] = (piece){PyBytes_AsString(bytes) + at, spans[i].offset + at,
+                                              left < most ? left : most};
         }
         if (!bytes || PyList_SetItem(made, (Py_ssize_t)i, bytes) != 0)
             Py_CLEAR(made);
@@ -149,4 +158,5 @@ FUNCTION(output_save)
     return finish(status);
 }
 
-PyMethodDef output_functions[] = {ENTRY(output_results), ENTRY(output_read), ENTRY(output_save), {0}};
+PyMethodDef output_functions[] = {
+    ENTRY(output_results), ENTRY(output_read), ENTRY(output_save), {0}};
