@@ -20,6 +20,11 @@ static const option options[] = {
 static const char *const endings[] = {".png", ".jpg", ".jpeg", ".tif", ".tiff",
                                       ".pnm", ".pbm", ".pgm",  ".ppm", NULL};
 
+bool image_within_limit(uint64_t pixels)
+{
+    return pixels <= max_pixels;
+}
+
 bool image_open(const io_source *source, const part *which, io_image **image, io_message *error)
 {
     uint64_t usual = which->streamed ? STREAMED_MAX_PIXELS : USUAL_MAX_PIXELS;

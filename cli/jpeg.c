@@ -1,3 +1,5 @@
+#include "cli/jpeg.h"
+
 #include "cli/display.h"
 #include "cli/images.h"
 #include "io/exif.h"
@@ -6,10 +8,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* What a JPEG's segments can hold. */
-#define MAX_EXIF_SIZE 65527
-#define MAX_ICC_SIZE ((size_t)255 * 65519)
 
 static uint64_t quality = 75;
 static insitu_subsampling subsampling;
@@ -53,13 +51,17 @@ static bool parse_background(const char *value)
     return true;
 }
 
-static const option options[] = {
+const option jpeg_encoder_options[] = {
     {"quality", 'q', "N", "1 to 100 (default 75)", .number = &quality, .least = 1, .most = 100},
     {"subsampling", 0, "S", "420 (default), 422 or 444", .parse = parse_subsampling,
      .expected = "420, 422 or 444"},
     {"optimize", 0, NULL, "build Huffman tables for each image", .flag = &optimize},
     {"restart", 0, "MCUS", "MCUs between restart markers (default none)",
      .number = &restart_interval, .most = 65535},
+    {0},
+};
+
+static const option display_options[] = {
     {"strip", 0, NULL, "drop ICC and EXIF, and turn the pixels upright", .flag = &strip},
     {"range", 0, "MIN:MAX", "the sample values that become 0 and 255", .parse = parse_range,
      .expected = "MIN:MAX with MIN below MAX, such as 0:4095"},
@@ -91,7 +93,7 @@ static bool keep_icc(const io_image_info *info, payload *loaded)
                        "CMYK became RGB without its ICC profile, so colours may shift");
     else if (!image_profile_fits(info, loaded))
         return true;
-    else if (icc->size > MAX_ICC_SIZE)
+    else if (icc->size > JPEG_MAX_ICC_SIZE)
         io_message_add(&loaded->warning, "its ICC profile is too large for JPEG, and is left out");
     else
         return io_blob_set(&loaded->icc, icc->data, icc->size);
@@ -100,7 +102,7 @@ static bool keep_icc(const io_image_info *info, payload *loaded)
 
 static bool keep_exif(const io_image_info *info, payload *loaded)
 {
-    if (info->exif.size > MAX_EXIF_SIZE)
+    if (info->exif.size > JPEG_MAX_EXIF_SIZE)
         io_message_add(&loaded->warning,
                        "its EXIF block is too large for JPEG, so only the orientation is kept");
     else if (info->exif.size > 0)
@@ -113,9 +115,9 @@ static bool keep_exif(const io_image_info *info, payload *loaded)
 }
 
 /* About twice what a detailed photograph takes, so that a second run is rare. */
-static uint64_t estimate_output(const payload *loaded)
+uint64_t jpeg_estimate_output(const insitu_view *view, const payload *loaded)
 {
-    uint64_t pixels = (uint64_t)(loaded->view.width * loaded->view.height);
+    uint64_t pixels = (uint64_t)(view->width * view->height);
     uint64_t bits_per_pixel = quality > 95 ? 16 : quality > 85 ? 8 : 5;
     return 2048 + pixels * bits_per_pixel / 8 + (loaded->icc.size + loaded->exif.size) * 33 / 32;
 }
@@ -132,7 +134,7 @@ static bool load_opened(io_image *image, payload *loaded, io_message *error)
         image_turn_upright(&loaded->view, info->orientation);
     else if (!keep_icc(info, loaded) || !keep_exif(info, loaded))
         return io_fail_memory(error);
-    loaded->output_estimate = estimate_output(loaded);
+    loaded->output_estimate = jpeg_estimate_output(&loaded->view, loaded);
     return true;
 }
 
@@ -159,7 +161,8 @@ const command jpeg_command = {
     .summary = "encode PNG, JPEG, TIFF and PNM images as baseline JPEG",
     .ending = ".jpg",
     .medium = &image_medium,
-    .options = options,
+    .options = jpeg_encoder_options,
+    .more_options = {display_options},
     .cpu_samples_per_second = 1.5e9,
     .load = load,
     .record = record,

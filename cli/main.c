@@ -79,12 +79,13 @@ static void print_overview(FILE *stream)
 
 static int print_help(const command *chosen, bool bench, const option *const *tables)
 {
+    const char *operands = chosen->operands ? chosen->operands : "";
     if (bench)
-        printf("Usage: insitu bench %s [OPTION]... IN...\n"
+        printf("Usage: insitu bench %s [OPTION]... %sIN...\n"
                "Times '%s' with its input already on the device, and prints JSON.\n",
-               chosen->name, chosen->name);
+               chosen->name, operands, chosen->name);
     else
-        printf("Usage: insitu %s [OPTION]... IN... -o OUT\n%c%s.\n", chosen->name,
+        printf("Usage: insitu %s [OPTION]... %sIN... -o OUT\n%c%s.\n", chosen->name, operands,
                toupper(chosen->summary[0]), chosen->summary + 1);
     puts("IN is a file, a folder, or - for standard input.\n");
     for (; *tables; tables++)
@@ -137,28 +138,55 @@ static int run_job(job *work, char *const *operands, size_t operand_count, bool 
     return job_count_tasks(work, TASK_FAILED) > 0 ? EXIT_FAILED : EXIT_DONE;
 }
 
+static int read_arguments(const command *chosen, bool bench, const option *const *tables,
+                          char **arguments, size_t *operand_count, io_message *error)
+{
+    if (!options_parse(tables, arguments, operand_count, error))
+        return EXIT_USAGE;
+    if (wants_help)
+        return EXIT_DONE;
+    const size_t given = *operand_count;
+    if (given > 0 && chosen->take_operands) {
+        int status = chosen->take_operands(arguments, operand_count, &settings.output,
+                                           bench || settings.report, error);
+        if (status != EXIT_DONE)
+            return status;
+    }
+    settings.other_files = arguments + *operand_count;
+    settings.other_file_count = given - *operand_count;
+    return check_usage(chosen, *operand_count, bench, error) ? EXIT_DONE : EXIT_USAGE;
+}
+
 static int run_command(const command *chosen, bool bench, char **arguments)
 {
+    static const option none[] = {{0}};
+    const option *const *more = chosen->more_options;
     const option *const tables[] = {bench ? bench_options : write_options,
                                     chosen->options,
+                                    more[0] ? more[0] : none,
+                                    more[1] ? more[1] : none,
                                     input_options,
                                     chosen->medium->options,
                                     common_options,
                                     NULL};
     io_message error;
     size_t operand_count;
-    if (!options_parse(tables, arguments, &operand_count, &error) ||
-        (!wants_help && !check_usage(chosen, operand_count, bench, &error))) {
+    int status = read_arguments(chosen, bench, tables, arguments, &operand_count, &error);
+    if (status == EXIT_USAGE) {
         char topic[64];
         snprintf(topic, sizeof topic, "%s%s", bench ? "bench " : "", chosen->name);
         return wrong_usage(&error, topic);
+    }
+    if (status != EXIT_DONE) {
+        console_say("%s", error.text);
+        return status;
     }
     if (wants_help)
         return print_help(chosen, bench, tables);
     if (settings.verbose)
         console_trace_library();
     job work = {.command = chosen, .settings = settings};
-    int status = run_job(&work, arguments, operand_count, bench);
+    status = run_job(&work, arguments, operand_count, bench);
     job_free(&work);
     return status;
 }

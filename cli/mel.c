@@ -162,8 +162,10 @@ static insitu_status record(insitu_sequence *sequence, const insitu_view *views,
     return status;
 }
 
-static bool write_file(const insitu_view *view, const void *bytes, io_sink *sink, io_message *error)
+static bool write_file(const payload *loaded, const void *bytes, size_t size, io_sink *sink, io_message *error)
 {
+    (void)size;
+    const insitu_view *view = &loaded->view;
     const io_spectrogram features = {(uint32_t)bands, shape_of((uint64_t)view->width).frames, type,
                                      bytes};
     return draws ? io_spectrogram_write_png(&features, sink, error)

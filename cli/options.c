@@ -6,6 +6,24 @@
 #include <string.h>
 
 #define HELP_COLUMN 27
+#define MOST_OPTIONS 128 /* in all the tables of a command */
+
+static const option *given[MOST_OPTIONS];
+
+static size_t place_among_given(const option *entry)
+{
+    size_t i = 0;
+    while (i < MOST_OPTIONS - 1 && given[i] && given[i] != entry)
+        i++;
+    return i;
+}
+
+const option *options_first_given(const option *table)
+{
+    while (table->name && given[place_among_given(table)] != table)
+        table++;
+    return table->name ? table : NULL;
+}
 
 /* Sets `*value` to what is joined to the option, as in --quality=90 and -q90, or to NULL. */
 static const option *find(const option *const *tables, const char *word, const char **value)
@@ -65,6 +83,7 @@ bool options_parse(const option *const *tables, char **arguments, size_t *operan
         const option *entry = find(tables, *word, &value);
         if (!entry)
             return io_fail(error, "unknown option '%s'", *word);
+        given[place_among_given(entry)] = entry;
         if (entry->flag) {
             if (value)
                 return io_fail(error, "--%s takes no value", entry->name);

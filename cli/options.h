@@ -27,6 +27,9 @@ typedef struct option {
 bool options_parse(const option *const *tables, char **arguments, size_t *operand_count,
                    io_message *error);
 
+/* The first option of the table that the arguments gave, or NULL. */
+const option *options_first_given(const option *table);
+
 void options_print(const option *table, FILE *stream);
 
 #endif

@@ -123,6 +123,25 @@ static int check_claims(job *work)
     return allowed ? EXIT_DONE : EXIT_USAGE;
 }
 
+static bool spares_other_files(const job *work)
+{
+    for (size_t i = 0; i < work->settings.other_file_count; i++) {
+        const char *path = work->settings.other_files[i];
+        struct stat kept, output;
+        if (stat(path, &kept) != 0 || !S_ISREG(kept.st_mode))
+            continue;
+        for (const task *item = work->tasks; item < work->tasks + work->task_count; item++) {
+            if (item->state != TASK_PENDING || !item->output_existed ||
+                stat(item->output, &output) != 0 || output.st_dev != kept.st_dev ||
+                output.st_ino != kept.st_ino)
+                continue;
+            console_say("the output of %s would overwrite %s; nothing was written", item->input->path, path);
+            return false;
+        }
+    }
+    return true;
+}
+
 int job_name_outputs(job *work)
 {
     for (size_t i = 0; i < work->task_count; i++) {
@@ -133,5 +152,6 @@ int job_name_outputs(job *work)
         if (!item->output)
             return out_of_memory();
     }
-    return check_claims(work);
+    int status = check_claims(work);
+    return status == EXIT_DONE && !spares_other_files(work) ? EXIT_USAGE : status;
 }

@@ -29,7 +29,7 @@ static totals add_up(const job *work)
         sum.input_bytes += item->input == counted ? 0 : item->input->size;
         sum.output_bytes += item->output_size;
         if (item->device->info.kind != INSITU_DEVICE_CPU)
-            sum.downloaded_bytes += item->output_size;
+            sum.downloaded_bytes += item->fetched_size ? item->fetched_size : item->output_size;
         counted = item->input;
     }
     return sum;

@@ -212,7 +212,8 @@ static bool encode_together(runner *run, job_device *device, flight *const *batc
     }
     *shared = (shared_output){output, count};
     for (size_t i = 0; i < count; i++) {
-        payload_release(payloads[i]);
+        free(payloads[i]->samples.data);
+        payloads[i]->samples = (io_blob){0};
         batch[i]->task->device = device;
         batch[i]->shared = shared;
         batch[i]->item = i;
@@ -286,13 +287,14 @@ static bool convert(const job *work, const flight *encoded, delivery *to)
     insitu_result result;
     if (insitu_output_get_results(output, encoded->item, 1, &result) != INSITU_OK)
         return false;
+    encoded->task->fetched_size = result.length;
     const uint8_t *host = insitu_buffer_host_pointer(insitu_output_data(output));
     void *copy = host ? NULL : malloc(result.length);
     if (!host && !copy)
         return io_fail_memory(&to->error);
     bool written = (host || insitu_buffer_download(insitu_output_data(output), result.offset, copy,
                                                    result.length) == INSITU_OK) &&
-                   work->command->write(&encoded->task->view, host ? host + result.offset : copy,
+                   work->command->write(&encoded->payload, host ? host + result.offset : copy, result.length,
                                         to->sink, &to->error);
     free(copy);
     return written;

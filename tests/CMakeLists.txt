@@ -18,8 +18,10 @@ endif()
 # It sees no Vulkan driver unless they name one.
 function(insitu_add_test name command)
   add_test(NAME ${name} COMMAND ${command})
+  set(environment INSITU_DATA=${INSITU_DATA} INSITU_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/cache
+                  VK_ICD_FILENAMES=none ${ARGN})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900
-                                          ENVIRONMENT "INSITU_DATA=${INSITU_DATA};VK_ICD_FILENAMES=none;${ARGN}")
+                                          ENVIRONMENT "${environment}")
 endfunction()
 
 # Runs the program `target` on the GPU, if there is one, and on the simulated driver.
@@ -83,6 +85,7 @@ foreach(operation j2k mel pipeline)
     add_subdirectory(${operation})
   endif()
 endforeach()
+add_subdirectory(pipeline/run)
 if(INSITU_COMMAND)
   add_subdirectory(cli)
 endif()
