@@ -47,7 +47,8 @@ static filter_job job_open(insitu_device *device, const char *name, const pictur
     const size_t size = picture_size(&job.result);
     BENCH_OK(insitu_buffer_create(device, INSITU_MEMORY_DEVICE, size, &job.output.buffer));
     BENCH_OK(insitu_sequence_create(device, NULL, &job.sequence));
-    BENCH_OK(insitu_record_pipeline(job.sequence, job.pipeline, &job.input, &job.output, 1, params));
+    BENCH_OK(
+        insitu_record_pipeline(job.sequence, job.pipeline, &job.input, &job.output, 1, params));
     run_job(&job);
     job.result.rgb = bench_allocate(size);
     BENCH_OK(insitu_buffer_download(job.output.buffer, 0, job.result.rgb, size));
@@ -90,7 +91,8 @@ static void report_tutorial(insitu_device *device, const picture *frame, bench_r
         bench_report(&row);
     }
     filter_job job = job_open(device, "sharpen", frame, INSITU_SCHEDULE_FILE);
-    bench_print_row("sharpen, both as in the tutorial", bench_time_ms(run_job, &job), tutorial_ms, 0, "");
+    bench_print_row("sharpen, both as in the tutorial", bench_time_ms(run_job, &job), tutorial_ms,
+                    0, "");
     job_close(&job);
 }
 
@@ -160,8 +162,10 @@ static void report_start(const bench_options *options, const char *name, const c
         cold[i] = time_start(name, &small);
         cached[i] = time_start(name, &small);
     }
-    bench_print_row("first result, cold", bench_median(cold, START_RUNS), jit_ms, COLD_TARGET, "64x64");
-    bench_print_row("first result, cached", bench_median(cached, START_RUNS), jit_ms, CACHED_TARGET, "64x64");
+    bench_print_row("first result, cold", bench_median(cold, START_RUNS), jit_ms, COLD_TARGET,
+                    "64x64");
+    bench_print_row("first result, cached", bench_median(cached, START_RUNS), jit_ms, CACHED_TARGET,
+                    "64x64");
     free(small.rgb);
 }
 
@@ -179,7 +183,8 @@ int main(int argc, char **argv)
     static const char *const devices[] = {"cpu", "cuda", "vulkan"};
     for (const char *const *name = devices; name < devices + 3; name++) {
         insitu_device *device;
-        if ((only_device && !strstr(only_device, *name)) || insitu_device_open(*name, &device) != INSITU_OK)
+        if ((only_device && !strstr(only_device, *name)) ||
+            insitu_device_open(*name, &device) != INSITU_OK)
             continue;
         insitu_device_info info = {sizeof info};
         BENCH_OK(insitu_device_describe(device, &info));

@@ -13,8 +13,8 @@ typedef struct halide_times {
 
 const char *halide_version(void);
 
-/* Times every schedule of the pipeline, and exits unless each gives `expected`: exactly for sharpen,
- * and else within one level, since Halide fuses and reorders floating point. */
+/* Times every schedule of the pipeline, and exits unless each gives `expected`: exactly for
+ * sharpen, and else within one level, since Halide fuses and reorders floating point. */
 halide_times halide_time(const char *name, const insitu_device_info *device, const picture *input,
                          const picture *expected);
 

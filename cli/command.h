@@ -74,8 +74,8 @@ typedef struct command {
 
     const option *more_options[2];
     const char *operands; /* for the usage line: what comes before the inputs */
-    /* Takes the operands that are not inputs, by moving them past a smaller `*count`. They are files
-     * that it reads. May supply a missing output. Returns an exit status. */
+    /* Takes the operands that are not inputs, by moving them past a smaller `*count`. They are
+     * files that it reads. May supply a missing output. Returns an exit status. */
     int (*take_operands)(char **operands, size_t *count, const char **output, bool prints_json,
                          io_message *error);
     /* Checks the options together, and may change the ending. `output` is NULL for a benchmark. */
@@ -89,9 +89,10 @@ typedef struct command {
     insitu_status (*after_run)(insitu_status status, const insitu_sequence *sequence,
                                const insitu_view *views, const insitu_metadata *metadata,
                                size_t count, const insitu_output *output);
-    /* Makes the file from an item's bytes, where those are not one yet. `loaded` has no samples by then. Called
-     * from many threads. */
-    bool (*write)(const payload *loaded, const void *bytes, size_t size, io_sink *sink, io_message *error);
+    /* Makes the file from an item's bytes, where those are not one yet. `loaded` has no samples by
+     * then. Called from many threads. */
+    bool (*write)(const payload *loaded, const void *bytes, size_t size, io_sink *sink,
+                  io_message *error);
     /* Add to the report: for the job, whose sequences then have timestamps, and for one file. */
     void (*report)(json *out);
     void (*report_file)(const insitu_view *view, json *out);

@@ -15,7 +15,7 @@ enum {
 
 typedef struct job_settings {
     const char *output;
-    const char *ending; /* of the outputs in a folder */
+    const char *ending;       /* of the outputs in a folder */
     char *const *other_files; /* that the command reads, besides its inputs */
     size_t other_file_count;
     const char *device;
@@ -59,7 +59,7 @@ typedef struct task {
     char *message;    /* an error, or a warning if the task is done */
     insitu_view view; /* as loaded, without a buffer */
     uint64_t output_size;
-    uint64_t fetched_size; /* what came from the device, if that was not the file */
+    uint64_t fetched_size;           /* what came from the device, if that was not the file */
     const struct job_device *device; /* that encoded it */
 } task;
 

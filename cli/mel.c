@@ -162,7 +162,8 @@ static insitu_status record(insitu_sequence *sequence, const insitu_view *views,
     return status;
 }
 
-static bool write_file(const payload *loaded, const void *bytes, size_t size, io_sink *sink, io_message *error)
+static bool write_file(const payload *loaded, const void *bytes, size_t size, io_sink *sink,
+                       io_message *error)
 {
     (void)size;
     const insitu_view *view = &loaded->view;

@@ -135,7 +135,8 @@ static bool spares_other_files(const job *work)
                 stat(item->output, &output) != 0 || output.st_dev != kept.st_dev ||
                 output.st_ino != kept.st_ino)
                 continue;
-            console_say("the output of %s would overwrite %s; nothing was written", item->input->path, path);
+            console_say("the output of %s would overwrite %s; nothing was written",
+                        item->input->path, path);
             return false;
         }
     }

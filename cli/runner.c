@@ -294,8 +294,8 @@ static bool convert(const job *work, const flight *encoded, delivery *to)
         return io_fail_memory(&to->error);
     bool written = (host || insitu_buffer_download(insitu_output_data(output), result.offset, copy,
                                                    result.length) == INSITU_OK) &&
-                   work->command->write(&encoded->payload, host ? host + result.offset : copy, result.length,
-                                        to->sink, &to->error);
+                   work->command->write(&encoded->payload, host ? host + result.offset : copy,
+                                        result.length, to->sink, &to->error);
     free(copy);
     return written;
 }

@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import halide as hl
+import halide as hl  # type: ignore[import-not-found, unused-ignore]
 import numpy as np
 
 FRAME = (3840, 2160)
@@ -76,9 +76,11 @@ def blur(source: Any, unsharp: bool = False) -> Stages:
 def resize(source: Any) -> Stages:
     """To half the size, with the step a run-time value as it is in resize.pipe."""
     firsts, weights = [], []
-    for size, extent in zip(FRAME, (source.width(), source.height()), strict=True):
+    for size, extent in zip(FRAME, (source.width(), source.height())):
         step = hl.f32(extent) / (size // 2)
-        firsts.append(define((i,), hl.i32(hl.floor((i + hl.f32(0.5)) * step - hl.f32(0.5) - step)) + 1))
+        firsts.append(
+            define((i,), hl.i32(hl.floor((i + hl.f32(0.5)) * step - hl.f32(0.5) - step)) + 1)
+        )
         triangle = np.array([1, 3, 3, 1], np.float32) / 8
         weights.append(hl.Buffer(np.repeat(triangle[:, None], size // 2, 1)))
     p = repeat_edges(source)
@@ -129,7 +131,9 @@ def rows(stages: Stages, lanes: int, stored: str = "", fused: bool = False) -> N
 def tiles(stages: Stages, threads: tuple[int, int], each: tuple[int, int], shared: bool) -> None:
     """Each thread does a patch of `each` pixels."""
     out = interleave(stages).unroll(c)
-    out.tile(x, y, lane, t, *each).vectorize(lane).unroll(t).gpu_tile(x, y, xo, yo, xi, yi, *threads)
+    out.tile(x, y, lane, t, *each).vectorize(lane).unroll(t).gpu_tile(
+        x, y, xo, yo, xi, yi, *threads
+    )
     if shared:
         middle = stages.middle.compute_at(out, xo).reorder(c, x, y).unroll(c)
         middle.split(y, y, t, each[1]).reorder(c, t, x, y).unroll(t).gpu_threads(x, y)
@@ -140,22 +144,48 @@ Algorithm = Callable[[Any], Stages]
 
 
 def candidates(gpu: bool) -> Iterator[tuple[str, str, Algorithm, Schedule]]:
-    yield "sharpen", "tutorial", partial(sharpen, ready_made=False), tutorial_gpu if gpu else tutorial_cpu
+    yield (
+        "sharpen",
+        "tutorial",
+        partial(sharpen, ready_made=False),
+        tutorial_gpu if gpu else tutorial_cpu,
+    )
     algorithms: dict[str, Algorithm] = {
-        "sharpen": sharpen, "blur": blur, "unsharp": partial(blur, unsharp=True), "resize": resize,
+        "sharpen": sharpen,
+        "blur": blur,
+        "unsharp": partial(blur, unsharp=True),
+        "resize": resize,
     }
     for name, algorithm in algorithms.items():
         stored = name != "sharpen"
         if gpu:
             shapes = [((128, 2), (1, 1), False), ((64, 2), (1, 4), False), ((32, 4), (4, 2), False)]
-            shapes += [((58, 2), (1, 4), True), ((122, 1), (1, 8), True)] if stored else [((64, 2), (4, 1), False)]
+            shapes += (
+                [((58, 2), (1, 4), True), ((122, 1), (1, 8), True)]
+                if stored
+                else [((64, 2), (4, 1), False)]
+            )
             for threads, each, shared in shapes:
                 label = "{}x{} threads of {}x{}".format(*threads, *each) + (", shared" * shared)
-                yield name, label, algorithm, partial(tiles, threads=threads, each=each, shared=shared)
+                yield (
+                    name,
+                    label,
+                    algorithm,
+                    partial(tiles, threads=threads, each=each, shared=shared),
+                )
             continue
-        layouts = [(32, "planar"), (16, "interleaved"), (16, "planar")] if stored else [(32, ""), (16, "planar")]
+        layouts = (
+            [(32, "planar"), (16, "interleaved"), (16, "planar")]
+            if stored
+            else [(32, ""), (16, "planar")]
+        )
         for lanes, layout in layouts:
-            yield name, f"{lanes} lanes, {layout or 'inline'}", algorithm, partial(rows, lanes=lanes, stored=layout)
+            yield (
+                name,
+                f"{lanes} lanes, {layout or 'inline'}",
+                algorithm,
+                partial(rows, lanes=lanes, stored=layout),
+            )
         fused = partial(rows, lanes=48, stored="interleaved" * stored, fused=True)
         yield name, "x and c fused", algorithm, fused
 

@@ -9,7 +9,7 @@ insitu_add_device_test(test_pipeline)
 insitu_add_vulkan_test(test_pipeline)
 insitu_add_test(test_pipeline.interpreter test_pipeline INSITU_TEST_DEVICE=cpu INSITU_CC=none)
 
-include(operation_tests.cmake OPTIONAL)
+add_subdirectory(run)
 
 # Compiled code stays out of the user's cache.
 get_directory_property(tests TESTS)

@@ -48,68 +48,69 @@ const char *insitu_c_operator(insitu_ir_op op)
     return operators[op];
 }
 
-insitu_term insitu_c_offset(const insitu_c_writer *writer, const insitu_ir *access,
-                            const char *index)
+insitu_snippet insitu_c_offset(const insitu_c_writer *writer, const insitu_ir *access,
+                               const char *index)
 {
-    insitu_term parts[2] = {insitu_term_of("%" PRId64, access->k), {""}}; /* I32, then I64 */
+    insitu_snippet parts[2] = {insitu_snippet_of("%" PRId64, access->k), {""}}; /* I32, then I64 */
     if (access->a != INSITU_IR_NONE) {
-        insitu_term *part = &parts[writer->code[access->a].type == INSITU_IR_I64];
-        *part = insitu_term_of("%s + v%u", part->text, access->a);
+        insitu_snippet *part = &parts[writer->code[access->a].type == INSITU_IR_I64];
+        *part = insitu_snippet_of("%s + v%u", part->text, access->a);
     }
     if (access->b != INSITU_IR_NONE) {
-        insitu_term *part = &parts[writer->code[access->b].type == INSITU_IR_I64];
-        *part = insitu_term_of("%s + %s * %d", part->text, index, access->scale);
+        insitu_snippet *part = &parts[writer->code[access->b].type == INSITU_IR_I64];
+        *part = insitu_snippet_of("%s + %s * %d", part->text, index, access->scale);
     }
-    return insitu_term_of("(i32)(%s)%s", parts[0].text, parts[1].text);
+    return insitu_snippet_of("(i32)(%s)%s", parts[0].text, parts[1].text);
 }
 
-static insitu_term place(const insitu_c_writer *writer, const insitu_ir *access)
+static insitu_snippet place(const insitu_c_writer *writer, const insitu_ir *access)
 {
-    return insitu_term_of(
+    return insitu_snippet_of(
         "*(%s_ *)(b%u + %s)", insitu_c_types[access->stored], access->buffer,
-        insitu_c_offset(writer, access, insitu_term_of("v%u", access->b).text).text);
+        insitu_c_offset(writer, access, insitu_snippet_of("v%u", access->b).text).text);
 }
 
-static insitu_term expression(const insitu_c_writer *writer, const insitu_ir *each)
+static insitu_snippet expression(const insitu_c_writer *writer, const insitu_ir *each)
 {
     const char *type = insitu_c_types[each->type];
     const uint32_t a = each->a, b = each->b;
     switch (each->op) {
     case INSITU_IR_CONST:
         return each->type == INSITU_IR_F32
-                   ? insitu_term_of("BITS(u32, f32, 0x%" PRIx32 "u)", (uint32_t)each->k)
-                   : insitu_term_of("(%s)0x%" PRIx64 "ull", type, (uint64_t)each->k);
+                   ? insitu_snippet_of("BITS(u32, f32, 0x%" PRIx32 "u)", (uint32_t)each->k)
+                   : insitu_snippet_of("(%s)0x%" PRIx64 "ull", type, (uint64_t)each->k);
     case INSITU_IR_WORD:
         return each->type == INSITU_IR_F32 || each->type == INSITU_IR_I64
-                   ? insitu_term_of("*(const %s_ *)(words + %" PRId64 ")", type, each->k)
-                   : insitu_term_of("words[%" PRId64 "]", each->k);
+                   ? insitu_snippet_of("*(const %s_ *)(words + %" PRId64 ")", type, each->k)
+                   : insitu_snippet_of("words[%" PRId64 "]", each->k);
     case INSITU_IR_GROUP:
-        return insitu_term_of("group");
+        return insitu_snippet_of("group");
     case INSITU_IR_MULHI:
-        return insitu_term_of("(unsigned long long)v%u * v%u >> %u", a, b,
-                              8 * insitu_ir_bytes(each->type));
+        return insitu_snippet_of("(unsigned long long)v%u * v%u >> %u", a, b,
+                                 8 * insitu_ir_bytes(each->type));
     case INSITU_IR_MIN:
     case INSITU_IR_MAX:
-        return insitu_term_of("v%u %c v%u ? v%u : v%u", a, each->op == INSITU_IR_MIN ? '<' : '>', b,
-                              a, b);
+        return insitu_snippet_of("v%u %c v%u ? v%u : v%u", a, each->op == INSITU_IR_MIN ? '<' : '>',
+                                 b, a, b);
     case INSITU_IR_SQRT:
-        return insitu_term_of("__builtin_sqrtf(v%u)", a);
+        return insitu_snippet_of("__builtin_sqrtf(v%u)", a);
     case INSITU_IR_FLOOR:
-        return insitu_term_of("round_down(v%u)", a);
+        return insitu_snippet_of("round_down(v%u)", a);
     case INSITU_IR_ROUND:
-        return insitu_term_of("round_even(v%u)", a);
+        return insitu_snippet_of("round_even(v%u)", a);
     case INSITU_IR_SELECT:
-        return insitu_term_of("v%u ? v%u : v%u", a, b, each->c);
+        return insitu_snippet_of("v%u ? v%u : v%u", a, b, each->c);
     case INSITU_IR_CAST:
     case INSITU_IR_PART:
     case INSITU_IR_VARIABLE:
-        return insitu_term_of("v%u", a);
+        return insitu_snippet_of("v%u", a);
     case INSITU_IR_BITCAST:
-        return insitu_term_of("BITS(%s, %s, v%u)", insitu_c_types[writer->code[a].type], type, a);
+        return insitu_snippet_of("BITS(%s, %s, v%u)", insitu_c_types[writer->code[a].type], type,
+                                 a);
     case INSITU_IR_LOAD:
         return place(writer, each);
     default:
-        return insitu_term_of("v%u %s v%u", a, insitu_c_operator(each->op), b);
+        return insitu_snippet_of("v%u %s v%u", a, insitu_c_operator(each->op), b);
     }
 }
 

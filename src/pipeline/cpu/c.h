@@ -34,8 +34,8 @@ extern const char *const insitu_c_types[];
 /* Scalar code for one instruction, and the offset in bytes of a LOAD or STORE whose b is `index`.
  */
 void insitu_c_scalar(insitu_c_writer *writer, uint32_t at);
-insitu_term insitu_c_offset(const insitu_c_writer *writer, const insitu_ir *access,
-                            const char *index);
+insitu_snippet insitu_c_offset(const insitu_c_writer *writer, const insitu_ir *access,
+                               const char *index);
 const char *insitu_c_operator(insitu_ir_op op);
 
 /* Opens the VECTOR loop at `start` as a scalar loop, after a vector loop that takes every row that
@@ -43,12 +43,12 @@ const char *insitu_c_operator(insitu_ir_op op);
 void insitu_c_vector_loop(insitu_c_writer *writer, uint32_t start);
 
 /* These return names of types or of vectors, which have the loop's lanes. */
-insitu_term insitu_c_vector_type(const insitu_c_writer *writer, insitu_ir_type type);
-insitu_term insitu_c_vector(const insitu_c_writer *writer, uint32_t value);
-insitu_term insitu_c_convert(insitu_c_writer *writer, insitu_term vector, insitu_ir_type from,
-                             insitu_ir_type to);
+insitu_snippet insitu_c_vector_type(const insitu_c_writer *writer, insitu_ir_type type);
+insitu_snippet insitu_c_vector(const insitu_c_writer *writer, uint32_t value);
+insitu_snippet insitu_c_convert(insitu_c_writer *writer, insitu_snippet vector, insitu_ir_type from,
+                                insitu_ir_type to);
 /* Begins the definition of a new vector, up to its equals sign. */
-insitu_term insitu_c_temporary(insitu_c_writer *writer, insitu_ir_type type);
+insitu_snippet insitu_c_temporary(insitu_c_writer *writer, insitu_ir_type type);
 
 bool insitu_c_is_x86(const insitu_c_writer *writer);
 uint32_t insitu_c_register_bytes(const insitu_c_writer *writer);

@@ -39,26 +39,27 @@ static bool same_row(const insitu_ir *one, const insitu_ir *other)
 
 /* The address of lane 0 of an access that follows the loop. Those in one row count from the same
  * pointer, so that they share a register. */
-static insitu_term first_lane(insitu_c_writer *writer, const insitu_ir *access)
+static insitu_snippet first_lane(insitu_c_writer *writer, const insitu_ir *access)
 {
     const insitu_ir *anchor = &writer->code[writer->loop + 1];
     while (!same_row(anchor, access))
         anchor++;
-    const insitu_term first = insitu_term_of("v%u", writer->code[writer->loop].a);
+    const insitu_snippet first = insitu_snippet_of("v%u", writer->code[writer->loop].a);
     PRINT("char *p%u = b%u + %s + i * %d + (%" PRId64 ");\n", writer->temporaries, access->buffer,
           insitu_c_offset(writer, anchor, first.text).text, access->scale, access->k - anchor->k);
-    return insitu_term_of("p%u", writer->temporaries++);
+    return insitu_snippet_of("p%u", writer->temporaries++);
 }
 
 /* Lane l of the result is lane lane_of[l] of source source_of[l]. */
-static insitu_term shuffle(insitu_c_writer *writer, insitu_ir_type type, const insitu_term *sources,
-                           uint32_t count, const uint32_t *source_of, const uint32_t *lane_of)
+static insitu_snippet shuffle(insitu_c_writer *writer, insitu_ir_type type,
+                              const insitu_snippet *sources, uint32_t count,
+                              const uint32_t *source_of, const uint32_t *lane_of)
 {
-    const insitu_term indices =
+    const insitu_snippet indices =
         insitu_c_vector_type(writer, insitu_ir_integer(insitu_ir_bytes(type), false));
-    insitu_term result = sources[0];
+    insitu_snippet result = sources[0];
     for (uint32_t next = 1; next < count; next++) {
-        const insitu_term name = insitu_c_temporary(writer, type);
+        const insitu_snippet name = insitu_c_temporary(writer, type);
         PRINT("SHUFFLE(%s, %s, %s", indices.text, result.text, sources[next].text);
         for (uint32_t l = 0; l < writer->lanes; l++)
             PRINT(", %u", source_of[l] == next             ? writer->lanes + lane_of[l]
@@ -70,11 +71,11 @@ static insitu_term shuffle(insitu_c_writer *writer, insitu_ir_type type, const i
     return result;
 }
 
-static insitu_term load_strided(insitu_c_writer *writer, const insitu_ir *load, uint32_t stride)
+static insitu_snippet load_strided(insitu_c_writer *writer, const insitu_ir *load, uint32_t stride)
 {
     const uint32_t lanes = writer->lanes, size = insitu_ir_bytes(load->stored);
-    const insitu_term start = first_lane(writer, load);
-    insitu_term sources[MOST_INTERLEAVED];
+    const insitu_snippet start = first_lane(writer, load);
+    insitu_snippet sources[MOST_INTERLEAVED];
     uint32_t firsts[MOST_INTERLEAVED] = {0}, source_of[MOST_LANES] = {0}, lane_of[MOST_LANES] = {0};
     for (uint32_t i = 0; i < stride; i++) {
         /* The last vector ends with the last sample that is wanted. */
@@ -91,17 +92,17 @@ static insitu_term load_strided(insitu_c_writer *writer, const insitu_ir *load, 
 }
 
 /* Begins a loop over the lanes, and returns the place of lane l. */
-static insitu_term each_lane(insitu_c_writer *writer, const insitu_ir *access)
+static insitu_snippet each_lane(insitu_c_writer *writer, const insitu_ir *access)
 {
-    insitu_term index = insitu_term_of("v%u", access->b);
+    insitu_snippet index = insitu_snippet_of("v%u", access->b);
     if (access->b == writer->loop) {
-        index = insitu_term_of("(i32)(v%u + i + l)", writer->code[writer->loop].a);
+        index = insitu_snippet_of("(i32)(v%u + i + l)", writer->code[writer->loop].a);
     } else if (access->b != INSITU_IR_NONE && writer->varying[access->b]) {
-        index = insitu_term_of("(i32)w%u[l]", insitu_c_index_of(writer, access));
+        index = insitu_snippet_of("(i32)w%u[l]", insitu_c_index_of(writer, access));
     }
     PRINT("_Pragma(\"GCC unroll 1\") for (int l = 0; l < %u; l++) ", writer->lanes);
-    return insitu_term_of("*(%s_ *)(b%u + %s)", insitu_c_types[access->stored], access->buffer,
-                          insitu_c_offset(writer, access, index.text).text);
+    return insitu_snippet_of("*(%s_ *)(b%u + %s)", insitu_c_types[access->stored], access->buffer,
+                             insitu_c_offset(writer, access, index.text).text);
 }
 
 static bool may_overread(const insitu_c_writer *writer, const insitu_ir *load)
@@ -110,8 +111,8 @@ static bool may_overread(const insitu_c_writer *writer, const insitu_ir *load)
 }
 
 /* Fetches 32 bits for each of `count` indices, with the sample in the low ones. */
-static insitu_term gather_words(insitu_c_writer *writer, const insitu_ir *load, const char *indices,
-                                uint32_t count)
+static insitu_snippet gather_words(insitu_c_writer *writer, const insitu_ir *load,
+                                   const char *indices, uint32_t count)
 {
     const insitu_ir *index = &writer->code[load->b];
     const bool has_a = load->a != INSITU_IR_NONE;
@@ -131,7 +132,7 @@ static insitu_term gather_words(insitu_c_writer *writer, const insitu_ir *load, 
         PRINT(" + (%" PRId64 ");\n", load->k);
     else
         PRINT("; at = at * %d + (i32)(%" PRId64 " + %s);\n", load->scale, load->k,
-              has_a && !wide_a ? insitu_term_of("v%u", load->a).text : "0");
+              has_a && !wide_a ? insitu_snippet_of("v%u", load->a).text : "0");
     /* The aligned word around a byte lies in the same page. */
     if (aligns)
         PRINT("at += (i32)((i64)base & 3); base -= (i64)base & 3; i32x%u shift = (at & 3) << 3; "
@@ -149,34 +150,36 @@ static insitu_term gather_words(insitu_c_writer *writer, const insitu_ir *load, 
     if (aligns)
         PRINT(" t%u >>= (u32x%u)shift;", name, count);
     PRINT(" }\n");
-    return insitu_term_of("t%u", name);
+    return insitu_snippet_of("t%u", name);
 }
 
-static insitu_term gather(insitu_c_writer *writer, const insitu_ir *load)
+static insitu_snippet gather(insitu_c_writer *writer, const insitu_ir *load)
 {
     const uint32_t index = insitu_c_index_of(writer, load), lanes = writer->lanes;
     const insitu_ir_type type = writer->code[index].type;
-    const insitu_term indices = insitu_c_vector(writer, index);
+    const insitu_snippet indices = insitu_c_vector(writer, index);
     if (4 * lanes <= insitu_c_register_bytes(writer)) {
-        insitu_term words = gather_words(
+        insitu_snippet words = gather_words(
             writer, load, insitu_c_convert(writer, indices, type, INSITU_IR_I32).text, lanes);
         return load->stored == INSITU_IR_F32
-                   ? insitu_term_of("(f32x%u)%s", lanes, words.text)
+                   ? insitu_snippet_of("(f32x%u)%s", lanes, words.text)
                    : insitu_c_convert(writer, words, INSITU_IR_U32, load->stored);
     }
     /* Even and odd lanes are the halves of 32-bit ones, so nothing has to cross the register. */
     const bool is_signed = insitu_ir_signed(type);
-    const insitu_term pairs = insitu_term_of(
+    const insitu_snippet pairs = insitu_snippet_of(
         "(%c32x%u)%s", is_signed ? 'i' : 'u', lanes / 2,
         insitu_c_convert(writer, indices, type, insitu_ir_integer(2, is_signed)).text);
-    const insitu_term even = gather_words(writer, load,
-                                          insitu_term_of("(i32x%u)(%s %s)", lanes / 2, pairs.text,
-                                                         is_signed ? "<< 16 >> 16" : "& 0xffff")
-                                              .text,
-                                          lanes / 2);
-    const insitu_term odd = gather_words(
-        writer, load, insitu_term_of("(i32x%u)(%s >> 16)", lanes / 2, pairs.text).text, lanes / 2);
-    const insitu_term both = insitu_c_temporary(writer, INSITU_IR_U16);
+    const insitu_snippet even =
+        gather_words(writer, load,
+                     insitu_snippet_of("(i32x%u)(%s %s)", lanes / 2, pairs.text,
+                                       is_signed ? "<< 16 >> 16" : "& 0xffff")
+                         .text,
+                     lanes / 2);
+    const insitu_snippet odd = gather_words(
+        writer, load, insitu_snippet_of("(i32x%u)(%s >> 16)", lanes / 2, pairs.text).text,
+        lanes / 2);
+    const insitu_snippet both = insitu_c_temporary(writer, INSITU_IR_U16);
     PRINT("(u16x%u)((%s & 0xffff) | %s << 16);\n", lanes, even.text, odd.text);
     return insitu_c_convert(writer, both, INSITU_IR_U16, load->stored);
 }
@@ -184,18 +187,18 @@ static insitu_term gather(insitu_c_writer *writer, const insitu_ir *load)
 void insitu_c_vector_load(insitu_c_writer *writer, uint32_t at)
 {
     const insitu_ir *load = &writer->code[at];
-    const insitu_term type = insitu_c_vector_type(writer, load->stored);
+    const insitu_snippet type = insitu_c_vector_type(writer, load->stored);
     const uint32_t stride = small_stride(writer, load);
     const bool gathers = insitu_c_is_x86(writer) && load->b != writer->loop &&
                          (insitu_ir_bytes(load->stored) != 2 || may_overread(writer, load));
     if (stride != 0 || gathers) {
-        const insitu_term value =
+        const insitu_snippet value =
             stride ? load_strided(writer, load, stride) : gather(writer, load);
         PRINT("%s w%u = %s;\n", type.text, at, value.text);
         return;
     }
     PRINT("%s w%u; { %s lanes[%u]; ", type.text, at, insitu_c_types[load->stored], writer->lanes);
-    const insitu_term place = each_lane(writer, load);
+    const insitu_snippet place = each_lane(writer, load);
     PRINT("lanes[l] = %s; w%u = *(%s *)lanes; }\n", place.text, at, type.text);
 }
 
@@ -233,8 +236,8 @@ static void store_group(insitu_c_writer *writer, const uint32_t *group, uint32_t
 {
     const insitu_ir *first = &writer->code[group[0]];
     const uint32_t lanes = writer->lanes;
-    const insitu_term start = first_lane(writer, first);
-    insitu_term sources[MOST_INTERLEAVED];
+    const insitu_snippet start = first_lane(writer, first);
+    insitu_snippet sources[MOST_INTERLEAVED];
     for (uint32_t i = 0; i < stride; i++)
         sources[i] = insitu_c_vector(writer, writer->code[group[i]].c);
     for (uint32_t i = 0; i < stride; i++) {
@@ -243,7 +246,7 @@ static void store_group(insitu_c_writer *writer, const uint32_t *group, uint32_t
             source_of[l] = (i * lanes + l) % stride;
             lane_of[l] = (i * lanes + l) / stride;
         }
-        const insitu_term value =
+        const insitu_snippet value =
             shuffle(writer, first->stored, sources, stride, source_of, lane_of);
         PRINT("*(%s *)(%s + %u) = %s;\n", insitu_c_vector_type(writer, first->stored).text,
               start.text, i * lanes * insitu_ir_bytes(first->stored), value.text);
@@ -260,8 +263,8 @@ void insitu_c_vector_store(insitu_c_writer *writer, uint32_t at)
         for (uint32_t i = 0; i < stride; i++)
             writer->leaders[group[i]] = at;
     if (writer->leaders[at] == 0) {
-        const insitu_term value = insitu_c_vector(writer, store->c);
-        const insitu_term place = each_lane(writer, store);
+        const insitu_snippet value = insitu_c_vector(writer, store->c);
+        const insitu_snippet place = each_lane(writer, store);
         PRINT("%s = %s[l];\n", place.text, value.text);
         return;
     }

@@ -15,24 +15,24 @@ uint32_t insitu_c_register_bytes(const insitu_c_writer *writer)
     return writer->level == INSITU_CPU_AVX512 ? 64 : writer->level == INSITU_CPU_AVX2 ? 32 : 16;
 }
 
-insitu_term insitu_c_vector_type(const insitu_c_writer *writer, insitu_ir_type type)
+insitu_snippet insitu_c_vector_type(const insitu_c_writer *writer, insitu_ir_type type)
 {
-    return insitu_term_of("%sx%u", insitu_c_types[type], writer->lanes);
+    return insitu_snippet_of("%sx%u", insitu_c_types[type], writer->lanes);
 }
 
-insitu_term insitu_c_vector(const insitu_c_writer *writer, uint32_t value)
+insitu_snippet insitu_c_vector(const insitu_c_writer *writer, uint32_t value)
 {
     if (writer->varying[value])
-        return insitu_term_of("w%u", value);
+        return insitu_snippet_of("w%u", value);
     /* Subtracting zero keeps the sign of a zero. */
-    return insitu_term_of("(v%u - (%s){0})", value,
-                          insitu_c_vector_type(writer, writer->code[value].type).text);
+    return insitu_snippet_of("(v%u - (%s){0})", value,
+                             insitu_c_vector_type(writer, writer->code[value].type).text);
 }
 
-insitu_term insitu_c_temporary(insitu_c_writer *writer, insitu_ir_type type)
+insitu_snippet insitu_c_temporary(insitu_c_writer *writer, insitu_ir_type type)
 {
     PRINT("%s t%u = ", insitu_c_vector_type(writer, type).text, writer->temporaries);
-    return insitu_term_of("t%u", writer->temporaries++);
+    return insitu_snippet_of("t%u", writer->temporaries++);
 }
 
 /* How x86 names a size of integer. */
@@ -41,8 +41,8 @@ static char suffix(uint32_t bytes)
     return bytes == 1 ? 'b' : bytes == 2 ? 'w' : 'd';
 }
 
-insitu_term insitu_c_convert(insitu_c_writer *writer, insitu_term vector, insitu_ir_type from,
-                             insitu_ir_type to)
+insitu_snippet insitu_c_convert(insitu_c_writer *writer, insitu_snippet vector, insitu_ir_type from,
+                                insitu_ir_type to)
 {
     if (from == to)
         return vector;
@@ -54,8 +54,8 @@ insitu_term insitu_c_convert(insitu_c_writer *writer, insitu_term vector, insitu
         insitu_ir_type half = insitu_ir_integer(2, insitu_ir_signed(from));
         return insitu_c_convert(writer, insitu_c_convert(writer, vector, from, half), half, to);
     }
-    const insitu_term type = insitu_c_vector_type(writer, to);
-    const insitu_term name = insitu_c_temporary(writer, to);
+    const insitu_snippet type = insitu_c_vector_type(writer, to);
+    const insitu_snippet name = insitu_c_temporary(writer, to);
     if (extends)
         PRINT("EXTEND(\"vpmov%cx%c%c\", %s, %s);\n", insitu_ir_signed(from) ? 's' : 'z',
               suffix(had), suffix(wanted), type.text, vector.text);
@@ -67,12 +67,12 @@ insitu_term insitu_c_convert(insitu_c_writer *writer, insitu_term vector, insitu
     return name;
 }
 
-static insitu_term mask(insitu_c_writer *writer, uint32_t value, insitu_ir_type type)
+static insitu_snippet mask(insitu_c_writer *writer, uint32_t value, insitu_ir_type type)
 {
     if (writer->varying[value])
         return insitu_c_convert(writer, insitu_c_vector(writer, value), writer->masks[value], type);
-    return insitu_term_of("((%s){0} - (%s)v%u)", insitu_c_vector_type(writer, type).text,
-                          insitu_c_types[type], value);
+    return insitu_snippet_of("((%s){0} - (%s)v%u)", insitu_c_vector_type(writer, type).text,
+                             insitu_c_types[type], value);
 }
 
 static insitu_ir_type mask_type(insitu_ir_type type)
@@ -89,7 +89,7 @@ static bool has_assembly(const insitu_c_writer *writer, insitu_ir_type type)
 static void print_blend(insitu_c_writer *writer, insitu_ir_type type, const char *condition,
                         const char *yes, const char *no)
 {
-    const insitu_term bits = insitu_c_vector_type(writer, mask_type(type));
+    const insitu_snippet bits = insitu_c_vector_type(writer, mask_type(type));
     PRINT("(%s)(((%s)%s & %s) | ((%s)%s & ~%s))", insitu_c_vector_type(writer, type).text,
           bits.text, yes, condition, bits.text, no, condition);
 }
@@ -98,12 +98,12 @@ static void print_extreme(insitu_c_writer *writer, const insitu_ir *each, const 
                           const char *b)
 {
     const bool least = each->op == INSITU_IR_MIN;
-    const insitu_term type = insitu_c_vector_type(writer, each->type);
+    const insitu_snippet type = insitu_c_vector_type(writer, each->type);
     if (!has_assembly(writer, each->type))
         print_blend(writer, each->type,
-                    insitu_term_of("(%s)(%s %c %s)",
-                                   insitu_c_vector_type(writer, mask_type(each->type)).text, a,
-                                   least ? '<' : '>', b)
+                    insitu_snippet_of("(%s)(%s %c %s)",
+                                      insitu_c_vector_type(writer, mask_type(each->type)).text, a,
+                                      least ? '<' : '>', b)
                         .text,
                     a, b);
     else if (each->type == INSITU_IR_F32)
@@ -123,11 +123,11 @@ static void print_lane_by_lane(insitu_c_writer *writer, insitu_ir_type type, con
 static void print_high_product(insitu_c_writer *writer, const insitu_ir *each, const char *a,
                                const char *b)
 {
-    const insitu_term type = insitu_c_vector_type(writer, each->type);
+    const insitu_snippet type = insitu_c_vector_type(writer, each->type);
     if (!has_assembly(writer, each->type)) {
         print_lane_by_lane(writer, each->type,
-                           insitu_term_of("(unsigned long long)%s[l] * %s[l] >> %u", a, b,
-                                          8 * insitu_ir_bytes(each->type))
+                           insitu_snippet_of("(unsigned long long)%s[l] * %s[l] >> %u", a, b,
+                                             8 * insitu_ir_bytes(each->type))
                                .text);
     } else if (each->type == INSITU_IR_U16) {
         PRINT("OP2(\"vpmulhuw\", %s, %s, %s)", type.text, a, b);
@@ -153,7 +153,7 @@ static void print_float_function(insitu_c_writer *writer, insitu_ir_op op, const
         {"round_even", "vroundps $8,", "vrndscaleps $8,", "frintn"},
     };
     const size_t which = op - INSITU_IR_SQRT;
-    const insitu_term type = insitu_c_vector_type(writer, INSITU_IR_F32);
+    const insitu_snippet type = insitu_c_vector_type(writer, INSITU_IR_F32);
     if (insitu_c_is_x86(writer))
         PRINT("OP1(\"%s\", %s, %s)",
               writer->level == INSITU_CPU_AVX2 ? names[which].avx2 : names[which].avx512, type.text,
@@ -163,7 +163,7 @@ static void print_float_function(insitu_c_writer *writer, insitu_ir_op op, const
               names[which].neon, a);
     else
         print_lane_by_lane(writer, INSITU_IR_F32,
-                           insitu_term_of("%s(%s[l])", names[which].scalar, a).text);
+                           insitu_snippet_of("%s(%s[l])", names[which].scalar, a).text);
 }
 
 static void emit_condition(insitu_c_writer *writer, uint32_t at)
@@ -173,20 +173,20 @@ static void emit_condition(insitu_c_writer *writer, uint32_t at)
     const bool logical = compared == INSITU_IR_BOOL;
     const insitu_ir_type type =
         logical ? writer->masks[writer->varying[each->a] ? each->a : each->b] : mask_type(compared);
-    insitu_term a = logical ? mask(writer, each->a, type) : insitu_c_vector(writer, each->a);
-    insitu_term b = logical ? mask(writer, each->b, type) : insitu_c_vector(writer, each->b);
-    const insitu_term name = insitu_c_vector_type(writer, type);
+    insitu_snippet a = logical ? mask(writer, each->a, type) : insitu_c_vector(writer, each->a);
+    insitu_snippet b = logical ? mask(writer, each->b, type) : insitu_c_vector(writer, each->b);
+    const insitu_snippet name = insitu_c_vector_type(writer, type);
     writer->masks[at] = (uint8_t)type;
     PRINT("%s w%u = (%s)(%s %s %s);\n", name.text, at, name.text, a.text,
           insitu_c_operator(each->op), b.text);
 }
 
-static insitu_term first_operand(insitu_c_writer *writer, const insitu_ir *each)
+static insitu_snippet first_operand(insitu_c_writer *writer, const insitu_ir *each)
 {
     if (each->op == INSITU_IR_SELECT)
         return mask(writer, each->a, mask_type(each->type));
     const insitu_ir *source = &writer->code[each->a];
-    const insitu_term a = insitu_c_vector(writer, each->a);
+    const insitu_snippet a = insitu_c_vector(writer, each->a);
     if (each->op != INSITU_IR_CAST)
         return a;
     /* Before AVX-512 only signed integers become floats in one step. */
@@ -199,9 +199,9 @@ static insitu_term first_operand(insitu_c_writer *writer, const insitu_ir *each)
 static void emit_number(insitu_c_writer *writer, uint32_t at)
 {
     const insitu_ir *each = &writer->code[at];
-    const insitu_term type = insitu_c_vector_type(writer, each->type);
-    const insitu_term a = first_operand(writer, each);
-    insitu_term b = each->b == INSITU_IR_NONE ? a : insitu_c_vector(writer, each->b);
+    const insitu_snippet type = insitu_c_vector_type(writer, each->type);
+    const insitu_snippet a = first_operand(writer, each);
+    insitu_snippet b = each->b == INSITU_IR_NONE ? a : insitu_c_vector(writer, each->b);
     PRINT("%s w%u = ", type.text, at);
     switch (each->op) {
     case INSITU_IR_MIN:
@@ -227,7 +227,7 @@ static void emit_number(insitu_c_writer *writer, uint32_t at)
         break;
     default:
         if ((each->op == INSITU_IR_SHL || each->op == INSITU_IR_SHR) && !writer->varying[each->b])
-            b = insitu_term_of("v%u", each->b);
+            b = insitu_snippet_of("v%u", each->b);
         PRINT("%s %s %s", a.text, insitu_c_operator(each->op), b.text);
     }
     PRINT(";\n");

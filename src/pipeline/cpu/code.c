@@ -114,7 +114,7 @@ static insitu_status load(insitu_pipe_cpu_code *code, const bool *wanted, const 
     INSITU_TRY(insitu_library_load(image, size, &library));
     bool complete = true;
     for (uint32_t i = 0; i < code->program->kernel_count; i++) {
-        void *entry = insitu_library_symbol(library, insitu_term_of("kernel_%u", i).text);
+        void *entry = insitu_library_symbol(library, insitu_snippet_of("kernel_%u", i).text);
         memcpy(&code->kernels[i].native, &entry, sizeof entry);
         complete = complete && (entry || !wanted[i]);
     }

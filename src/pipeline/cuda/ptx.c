@@ -24,14 +24,14 @@ static const char *bits_name(insitu_ir_type type)
     return type == INSITU_IR_BOOL ? "pred" : type == INSITU_IR_I64 ? "b64" : "b32";
 }
 
-static insitu_term value(const ptx_writer *writer, uint32_t at)
+static insitu_snippet value(const ptx_writer *writer, uint32_t at)
 {
     const insitu_ir_type type = writer->code[at].type;
-    return insitu_term_of("%%%c%u",
-                          type == INSITU_IR_BOOL  ? 'p'
-                          : type == INSITU_IR_I64 ? 'd'
-                                                  : 'r',
-                          at);
+    return insitu_snippet_of("%%%c%u",
+                             type == INSITU_IR_BOOL  ? 'p'
+                             : type == INSITU_IR_I64 ? 'd'
+                                                     : 'r',
+                             at);
 }
 
 static void emit_declarations(const ptx_writer *writer)
@@ -106,23 +106,23 @@ static void emit_access(const ptx_writer *writer, uint32_t at)
         k -= wrapped;
     }
     const bool constant = !(writer->kernel->access[access->buffer] & INSITU_WRITE);
-    const insitu_term kind = insitu_term_of("%s%s.%s",
-                                            space == INSITU_IR_SHARED  ? "shared"
-                                            : space == INSITU_IR_LOCAL ? "local"
-                                            : constant                 ? "global.nc"
-                                                                       : "global",
-                                            access->count == 4   ? ".v4"
-                                            : access->count == 2 ? ".v2"
-                                                                 : "",
-                                            type_names[access->stored]);
+    const insitu_snippet kind = insitu_snippet_of("%s%s.%s",
+                                                  space == INSITU_IR_SHARED  ? "shared"
+                                                  : space == INSITU_IR_LOCAL ? "local"
+                                                  : constant                 ? "global.nc"
+                                                                             : "global",
+                                                  access->count == 4   ? ".v4"
+                                                  : access->count == 2 ? ".v2"
+                                                                       : "",
+                                                  type_names[access->stored]);
     const bool loads = access->op == INSITU_IR_LOAD;
     const char bank = loads && access->count > 1 ? 'w' : 'r';
     const uint32_t first = !loads ? access->c : access->count > 1 ? 4 * at : at;
-    insitu_term data = insitu_term_of("%%%c%u", bank, first);
+    insitu_snippet data = insitu_snippet_of("%%%c%u", bank, first);
     for (uint32_t i = 1; i < access->count; i++)
-        data = insitu_term_of("%s, %%%c%u", data.text, bank, first + i);
+        data = insitu_snippet_of("%s, %%%c%u", data.text, bank, first + i);
     if (access->count > 1)
-        data = insitu_term_of("{%s}", data.text);
+        data = insitu_snippet_of("{%s}", data.text);
     if (loads)
         PRINT("ld.%s %s, [%%a+%d];\n", kind.text, data.text, (int32_t)k);
     else
@@ -139,18 +139,18 @@ static bool has_plain_extreme(const ptx_writer *writer, const insitu_ir *each)
                                            (size != 0 || (b->k == 0 && each->op == INSITU_IR_MAX)));
 }
 
-static insitu_term cast_name(insitu_ir_type from, insitu_ir_type to)
+static insitu_snippet cast_name(insitu_ir_type from, insitu_ir_type to)
 {
     if (from == INSITU_IR_F32 || to == INSITU_IR_F32 || to == INSITU_IR_I64)
-        return insitu_term_of("cvt%s.%s.%s",
-                              from == INSITU_IR_F32 ? ".rzi"
-                              : to == INSITU_IR_F32 ? ".rn"
-                                                    : "",
-                              type_names[to], type_names[from]);
-    return insitu_term_of("mov.b32");
+        return insitu_snippet_of("cvt%s.%s.%s",
+                                 from == INSITU_IR_F32 ? ".rzi"
+                                 : to == INSITU_IR_F32 ? ".rn"
+                                                       : "",
+                                 type_names[to], type_names[from]);
+    return insitu_snippet_of("mov.b32");
 }
 
-static insitu_term instruction_name(const ptx_writer *writer, const insitu_ir *each)
+static insitu_snippet instruction_name(const ptx_writer *writer, const insitu_ir *each)
 {
     static const struct {
         const char *integer, *real;
@@ -184,9 +184,9 @@ static insitu_term instruction_name(const ptx_writer *writer, const insitu_ir *e
         return cast_name(from, each->type);
     const bool compares = each->op >= INSITU_IR_EQ && each->op <= INSITU_IR_LE;
     const insitu_ir_type type = compares ? from : each->type;
-    return insitu_term_of("%s.%s",
-                          type == INSITU_IR_F32 ? names[each->op].real : names[each->op].integer,
-                          names[each->op].on_bits ? bits_name(type) : type_names[type]);
+    return insitu_snippet_of("%s.%s",
+                             type == INSITU_IR_F32 ? names[each->op].real : names[each->op].integer,
+                             names[each->op].on_bits ? bits_name(type) : type_names[type]);
 }
 
 static void emit_arithmetic(const ptx_writer *writer, uint32_t at)
@@ -224,7 +224,7 @@ static void emit_word(const ptx_writer *writer, uint32_t at)
 static void emit_value(const ptx_writer *writer, uint32_t at)
 {
     const insitu_ir *each = &writer->code[at];
-    const insitu_term name = value(writer, at);
+    const insitu_snippet name = value(writer, at);
     switch (each->op) {
     case INSITU_IR_CONST:
         PRINT("mov.%s %s, %" PRId64 ";\n", bits_name(each->type), name.text, each->k);

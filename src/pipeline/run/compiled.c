@@ -57,7 +57,7 @@ static bool runs_ahead(insitu_pipe_compiled *compiled, const insitu_ir_kernel *k
 static insitu_status label(insitu_pipe_compiled *compiled, uint32_t index, const char *note)
 {
     char *name = strdup(
-        insitu_term_of("%s%s", insitu_program_kernel_name(compiled->program, index), note).text);
+        insitu_snippet_of("%s%s", insitu_program_kernel_name(compiled->program, index), note).text);
     if (!name)
         return INSITU_OUT_OF_MEMORY();
     free((char *)compiled->kernels[index]->params.name);

@@ -34,14 +34,14 @@ void insitu_code_print(insitu_code *code, const char *format, ...)
     }
 }
 
-insitu_term insitu_term_of(const char *format, ...)
+insitu_snippet insitu_snippet_of(const char *format, ...)
 {
-    insitu_term term;
+    insitu_snippet made;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(term.text, sizeof term.text, format, arguments);
+    vsnprintf(made.text, sizeof made.text, format, arguments);
     va_end(arguments);
-    return term;
+    return made;
 }
 
 uint32_t insitu_ir_end_of(const insitu_ir_kernel *kernel, uint32_t start)

@@ -17,11 +17,11 @@ void insitu_code_append(insitu_code *code, const void *data, size_t size);
 void insitu_code_print(insitu_code *code, const char *format, ...) INSITU_PRINTF(2, 3);
 
 /* A short piece of code, passed by value. */
-typedef struct insitu_term {
+typedef struct insitu_snippet {
     char text[120];
-} insitu_term;
+} insitu_snippet;
 
-insitu_term insitu_term_of(const char *format, ...) INSITU_PRINTF(1, 2);
+insitu_snippet insitu_snippet_of(const char *format, ...) INSITU_PRINTF(1, 2);
 
 static inline uint32_t insitu_ir_bytes(uint32_t type)
 {

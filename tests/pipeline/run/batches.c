@@ -5,7 +5,8 @@
 #include <string.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
-#define GAIN(gain) INSITU_PIPELINE(.values = &(insitu_pipeline_value){"gain", gain}, .value_count = 1)
+#define GAIN(gain)                                                                                 \
+    INSITU_PIPELINE(.values = &(insitu_pipeline_value){"gain", gain}, .value_count = 1)
 
 static const pair_shape mixed[] = {
     {64, 9, 3},
@@ -54,7 +55,9 @@ static void a_batch_mixes_sizes_layouts_and_memory(void **state)
 static void a_batch_of_one_layout_shares_its_launches(void **state)
 {
     (void)state;
-    enum { COUNT = 13 };
+    enum {
+        COUNT = 13
+    };
     insitu_pipeline *pipeline = make_pipeline(ROOT_STAGES);
     image_pair pairs[COUNT];
     insitu_view inputs[COUNT], outputs[COUNT];
@@ -123,14 +126,17 @@ static void values_change_without_compiling(void **state)
         assert_ok(insitu_sequence_update_pipeline(sequence, 0, pipeline, GAIN(gain)));
         assert_ok(insitu_sequence_run(sequence, INSITU_OWN_STREAM));
         pair_check(&pair, gain);
-        assert_ok(insitu_run_pipeline(device, pipeline, &pair.input, &pair.output, 1, GAIN(gain + 9),
-                                      INSITU_OWN_STREAM));
+        assert_ok(insitu_run_pipeline(device, pipeline, &pair.input, &pair.output, 1,
+                                      GAIN(gain + 9), INSITU_OWN_STREAM));
         pair_check(&pair, gain + 9);
     }
-    assert_fails(insitu_sequence_update_pipeline(sequence, 0, other, NULL), INSITU_E_ARGUMENT, "another pipeline");
-    assert_fails(insitu_sequence_update_pipeline(sequence, 1, pipeline, NULL), INSITU_E_ARGUMENT, "operation is 1");
+    assert_fails(insitu_sequence_update_pipeline(sequence, 0, other, NULL), INSITU_E_ARGUMENT,
+                 "another pipeline");
+    assert_fails(insitu_sequence_update_pipeline(sequence, 1, pipeline, NULL), INSITU_E_ARGUMENT,
+                 "operation is 1");
     assert_ok(insitu_record_fill(sequence, (insitu_range){pair.output.buffer, 0, 4}, 0));
-    assert_fails(insitu_sequence_update_pipeline(sequence, 1, pipeline, NULL), INSITU_E_ARGUMENT, "not a pipeline");
+    assert_fails(insitu_sequence_update_pipeline(sequence, 1, pipeline, NULL), INSITU_E_ARGUMENT,
+                 "not a pipeline");
 
     assert_ok(insitu_sequence_clear(sequence));
     assert_ok(insitu_record_pipeline(sequence, pipeline, &pair.input, &pair.output, 1, GAIN(100)));
@@ -144,19 +150,21 @@ static void values_change_without_compiling(void **state)
 static void values_cannot_outgrow_a_recording(void **state)
 {
     (void)state;
-    static const char text[] = "pipe 1\ninput in(x, y, c): u16, edge repeat\noutput out(x, y, c): u16\n"
-                               "param gain: i32 = 1\nhalf(x, y, c) = in(x, y, c) / 2\n"
-                               "out(x, y, c) = sum(i = 0..gain, half(x + i, y, c))\n"
-                               "schedule cpu\n half.compute_root()\n"
-                               "schedule gpu\n half.compute_root().gpu_tile(x, y, a, b, p, q, 8, 4)\n"
-                               " out.gpu_tile(x, y, a, b, p, q, 8, 4)\n";
+    static const char text[] =
+        "pipe 1\ninput in(x, y, c): u16, edge repeat\noutput out(x, y, c): u16\n"
+        "param gain: i32 = 1\nhalf(x, y, c) = in(x, y, c) / 2\n"
+        "out(x, y, c) = sum(i = 0..gain, half(x + i, y, c))\n"
+        "schedule cpu\n half.compute_root()\n"
+        "schedule gpu\n half.compute_root().gpu_tile(x, y, a, b, p, q, 8, 4)\n"
+        " out.gpu_tile(x, y, a, b, p, q, 8, 4)\n";
     insitu_pipeline *pipeline;
     assert_ok(insitu_pipeline_parse(text, sizeof text - 1, NULL, &pipeline));
     image_pair pair = pair_make(mixed[0], 1);
     insitu_sequence *sequence;
     assert_ok(insitu_sequence_create(device, NULL, &sequence));
     assert_ok(insitu_record_pipeline(sequence, pipeline, &pair.input, &pair.output, 1, NULL));
-    assert_fails(insitu_sequence_update_pipeline(sequence, 0, pipeline, GAIN(500)), INSITU_E_STATE, "record it again");
+    assert_fails(insitu_sequence_update_pipeline(sequence, 0, pipeline, GAIN(500)), INSITU_E_STATE,
+                 "record it again");
     assert_ok(insitu_sequence_run(sequence, INSITU_OWN_STREAM));
     insitu_sequence_destroy(sequence);
     insitu_pipeline_destroy(pipeline);
@@ -205,11 +213,13 @@ static void the_callers_rounding_mode_is_neither_used_nor_changed(void **state)
     float got[64];
     insitu_view output = *INSITU_VIEW(.type = INSITU_F32, .width = 64, .height = 1);
     assert_ok(insitu_buffer_wrap(
-        device, INSITU_WRAP(.memory = INSITU_MEMORY_HOST, .pointer = got, .size = sizeof got), &output.buffer));
+        device, INSITU_WRAP(.memory = INSITU_MEMORY_HOST, .pointer = got, .size = sizeof got),
+        &output.buffer));
     insitu_sequence *sequence;
     assert_ok(insitu_sequence_create(device, NULL, &sequence));
     assert_ok(insitu_record_pipeline(sequence, pipeline, NULL, &output, 1, NULL));
-    const int mode = on_gpu() ? FE_TONEAREST : FE_DOWNWARD; /* a simulator's threads would inherit it */
+    const int mode =
+        on_gpu() ? FE_TONEAREST : FE_DOWNWARD; /* a simulator's threads would inherit it */
     fesetround(mode);
     const insitu_status status = insitu_sequence_run(sequence, INSITU_OWN_STREAM);
     const int after = fegetround();
@@ -244,7 +254,8 @@ static void wrong_views_are_refused(void **state)
     out.y_stride = in.y_stride;
     out.height = 100;
     assert_fails(RUN(&in, &out, 1), INSITU_E_ARGUMENT, "outputs: view 0");
-    insitu_view frame = *INSITU_VIEW(.buffer = in.buffer, .width = 8, .height = 8, .color = INSITU_COLOR_YCBCR);
+    insitu_view frame =
+        *INSITU_VIEW(.buffer = in.buffer, .width = 8, .height = 8, .color = INSITU_COLOR_YCBCR);
     assert_ok(insitu_view_set_nv12(&frame));
     out.height = 4;
     assert_fails(RUN(&frame, &out, 1), INSITU_E_UNSUPPORTED, "each plane as a view");

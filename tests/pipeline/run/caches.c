@@ -76,7 +76,8 @@ static insitu_status run_afresh(insitu_pipeline_report *report, char *step_name)
     image_pair pair = pair_make((pair_shape){40, 6, 3}, 5);
     insitu_sequence *sequence;
     assert_ok(insitu_sequence_create(device, NULL, &sequence));
-    insitu_status status = insitu_record_pipeline(sequence, pipeline, &pair.input, &pair.output, 1, NULL);
+    insitu_status status =
+        insitu_record_pipeline(sequence, pipeline, &pair.input, &pair.output, 1, NULL);
     if (status == INSITU_OK) {
         assert_ok(insitu_sequence_run(sequence, INSITU_OWN_STREAM));
         pair_check(&pair, DEFAULT_GAIN);
@@ -212,8 +213,8 @@ typedef struct racer {
 static void *race(void *argument)
 {
     racer *self = argument;
-    self->status = insitu_run_pipeline(device, self->pipeline, &self->pair.input, &self->pair.output, 1,
-                                       NULL, INSITU_OWN_STREAM);
+    self->status = insitu_run_pipeline(device, self->pipeline, &self->pair.input,
+                                       &self->pair.output, 1, NULL, INSITU_OWN_STREAM);
     return NULL;
 }
 

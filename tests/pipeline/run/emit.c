@@ -1,4 +1,5 @@
-/* Writes the PTX and SPIR-V of a pipeline's kernels, with no device: emit_pipeline PIPELINE PREFIX */
+/* Writes the PTX and SPIR-V of a pipeline's kernels, with no device: emit_pipeline PIPELINE PREFIX
+ */
 #include "pipeline/compiler.h"
 #include "pipeline/cuda/ptx.h"
 #include "pipeline/vulkan/spirv.h"
@@ -17,12 +18,14 @@ static const setting settings[] = {
     {"file.ptx", INSITU_SCHEDULE_FILE, 512},
     {"auto.ptx", INSITU_SCHEDULE_AUTO, 65536},
     {"file.spv", INSITU_SCHEDULE_FILE, 512, {INSITU_DEVICE_VULKAN, .loop_limit = 65535}},
-    {"auto.spv", INSITU_SCHEDULE_AUTO, 65536,
+    {"auto.spv",
+     INSITU_SCHEDULE_AUTO,
+     65536,
      {INSITU_DEVICE_VULKAN, .small_storage = true, .float_controls = true}},
 };
 
-static insitu_pipe_array packed(const insitu_pipeline *pipeline, insitu_port_kind kind, size_t index,
-                                int64_t side)
+static insitu_pipe_array packed(const insitu_pipeline *pipeline, insitu_port_kind kind,
+                                size_t index, int64_t side)
 {
     insitu_port_info port = {sizeof port};
     insitu_pipeline_port(pipeline, kind, index, &port);
@@ -33,7 +36,8 @@ static insitu_pipe_array packed(const insitu_pipeline *pipeline, insitu_port_kin
                                16};
 }
 
-static insitu_status lower(const insitu_pipeline *pipeline, const setting *how, insitu_program **program)
+static insitu_status lower(const insitu_pipeline *pipeline, const setting *how,
+                           insitu_program **program)
 {
     const bool rough = how->vulkan.kind != 0;
     const insitu_pipe_target target = {true, 1024, 32768, rough, rough};
@@ -43,7 +47,8 @@ static insitu_status lower(const insitu_pipeline *pipeline, const setting *how, 
             *next++ = packed(pipeline, kind, i, how->side);
     insitu_pipe_settings values;
     insitu_pipe_variant variant;
-    INSITU_TRY(insitu_pipe_settings_init(&values, pipeline, INSITU_PIPELINE(.schedule = how->schedule)));
+    INSITU_TRY(
+        insitu_pipe_settings_init(&values, pipeline, INSITU_PIPELINE(.schedule = how->schedule)));
     INSITU_TRY(insitu_pipe_variant_init(&variant, pipeline, &target, &values, item));
     return insitu_pipe_lower(pipeline, &target, &variant, program);
 }
@@ -59,7 +64,8 @@ static bool write_kernel(const insitu_program *program, uint32_t kernel, const s
     char path[4096];
     snprintf(path, sizeof path, "%s-%u-%s", prefix, kernel, how->ending);
     FILE *file = code.failed ? NULL : fopen(path, "wb");
-    bool written = file && fwrite(code.bytes.items, code.bytes.count - !how->vulkan.kind, 1, file) == 1;
+    bool written =
+        file && fwrite(code.bytes.items, code.bytes.count - !how->vulkan.kind, 1, file) == 1;
     free(code.bytes.items);
     return file && fclose(file) == 0 && written;
 }

@@ -44,11 +44,12 @@ image_pair pair_make(pair_shape shape, uint64_t seed)
 {
     const int64_t x_stride = shape.planar ? 2 : 2 * shape.channels;
     const int64_t row = x_stride * shape.width + shape.padding, plane = row * shape.height;
-    image_pair pair = {*INSITU_VIEW(
-        .type = INSITU_U16, .offset = shape.offset, .width = shape.width, .height = shape.height,
-        .channels = shape.channels, .count = shape.count ? shape.count : 1, .x_stride = x_stride,
-        .y_stride = row, .channel_stride = shape.planar ? plane : 2,
-        .item_stride = shape.planar ? plane * shape.channels : plane)};
+    image_pair pair = {*INSITU_VIEW(.type = INSITU_U16, .offset = shape.offset,
+                                    .width = shape.width, .height = shape.height,
+                                    .channels = shape.channels,
+                                    .count = shape.count ? shape.count : 1, .x_stride = x_stride,
+                                    .y_stride = row, .channel_stride = shape.planar ? plane : 2,
+                                    .item_stride = shape.planar ? plane * shape.channels : plane)};
     pair.output = pair.input;
     pair.input_bytes = fill_buffer(&pair.input, shape.memory, &seed);
     pair.output_bytes = fill_buffer(&pair.output, shape.memory, &seed);
@@ -66,15 +67,16 @@ static int64_t place(const insitu_view *view, int64_t x, int64_t y, int64_t c)
            c * view->channel_stride;
 }
 
-static unsigned sample(const insitu_view *view, const uint8_t *first, int64_t x, int64_t y, int64_t c)
+static unsigned sample(const insitu_view *view, const uint8_t *first, int64_t x, int64_t y,
+                       int64_t c)
 {
     uint16_t value;
     memcpy(&value, first + place(view, x, y, c), sizeof value);
     return value;
 }
 
-static uint16_t expected(const insitu_view *view, const uint8_t *in, int64_t x, int64_t y, int64_t c,
-                         int gain)
+static uint16_t expected(const insitu_view *view, const uint8_t *in, int64_t x, int64_t y,
+                         int64_t c, int gain)
 {
     unsigned here = sample(view, in, x - 1, y, c) + sample(view, in, x + 1, y, c);
     unsigned below = sample(view, in, x - 1, y + 1, c) + sample(view, in, x + 1, y + 1, c);
