@@ -139,6 +139,8 @@ static insitu_status evaluate_plainly(const insitu_pipeline *pipeline, const ras
         item[i] = (insitu_pipe_array){
             {view->width, view->height, view->channels, view->count},
             {view->x_stride, view->y_stride, view->channel_stride, view->item_stride}};
+        if (view->y_stride == INSITU_STRIDE_REPEAT)
+            item[i].stride[1] = 0;
         origins[i] = memory[i] + view->offset;
     }
     if (insitu_pipe_reference(pipeline, &settings, item, origins) != INSITU_OK)

@@ -63,6 +63,11 @@ static verdict check_seed(uint64_t seed)
     raster images[4] = {0};
     for (size_t i = 0; i < 2; i++)
         images[i] = draw_input(making, pipeline, i, usual);
+    if (seed % 5 == 0) {
+        /* So many samples call for 64-bit offsets. */
+        images[1].view.height = INSITU_PIPELINE_MAX_COORDINATE;
+        images[1].view.y_stride = INSITU_STRIDE_REPEAT;
+    }
     insitu_pipeline_value radius = {"n", generate_below(making, 4)};
     insitu_pipeline_params params =
         *INSITU_PIPELINE(.schedule = seed % 4 == 0, .values = &radius, .value_count = 1);
