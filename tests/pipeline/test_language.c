@@ -61,7 +61,8 @@ static void mistakes_get_a_place_and_a_reason(void **state)
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         check_mistake(cases[i][0], INSITU_E_DATA, cases[i][1]);
-    check_mistake("pipe 2\n", INSITU_E_UNSUPPORTED, "1:6: the format's version is 2, and this release reads 1");
+    check_mistake("pipe 2\n", INSITU_E_UNSUPPORTED,
+                  "1:6: the format's version is 2, and this release reads 1");
 }
 
 static void wrong_schedules_get_a_place_and_a_reason(void **state)
@@ -85,7 +86,8 @@ static void wrong_schedules_get_a_place_and_a_reason(void **state)
         {"g.compute_root()\nf.compute_at(out, y)", "because g uses it outside that loop"},
         {"out.vectorize(x, 8)\nf.compute_at(out, x)", "inside the vectorized loop x"},
         {"out.parallel(x)\nf.compute_at(out, y)", "outside the parallel loop x"},
-        {"f.compute_at(out, y).store_at(out, x)", "stored in the loop x of out, but not computed in it"},
+        {"f.compute_at(out, y).store_at(out, x)",
+         "stored in the loop x of out, but not computed in it"},
         {"out.parallel(y)\nf.compute_at(out, x).store_root()", "it must be stored inside it too"},
         {"f.compute_at(out, y).parallel(x)", "must be computed at root to have parallel loops"},
         {"out.gpu_threads(x)", "in no block loop"},
@@ -108,12 +110,14 @@ static void line_endings_marks_and_tabs_do_not_matter(void **state)
 {
     (void)state;
     insitu_pipeline *plain = parse_text(HEAD "out(x, y) = in(x - 0x10, y) / 2\n");
-    insitu_pipeline *other =
-        parse_text("\xEF\xBB\xBF# caf\xC3\xA9\r\npipe\t1\r\n\r\ninput in(x,y):u8,edge repeat # why\r\n"
-                   "output out(x, y): u8\rout(x, y) =\r\n\tin(x - 16, y)\r\n\t/ 2");
+    insitu_pipeline *other = parse_text(
+        "\xEF\xBB\xBF# caf\xC3\xA9\r\npipe\t1\r\n\r\ninput in(x,y):u8,edge repeat # why\r\n"
+        "output out(x, y): u8\rout(x, y) =\r\n\tin(x - 16, y)\r\n\t/ 2");
     insitu_pipeline *different = parse_text(HEAD "out(x, y) = in(x - 16, y) / 3\n");
-    assert_memory_equal(insitu_pipeline_digest(plain), insitu_pipeline_digest(other), INSITU_PIPELINE_DIGEST_SIZE);
-    assert_memory_not_equal(insitu_pipeline_digest(plain), insitu_pipeline_digest(different), INSITU_PIPELINE_DIGEST_SIZE);
+    assert_memory_equal(insitu_pipeline_digest(plain), insitu_pipeline_digest(other),
+                        INSITU_PIPELINE_DIGEST_SIZE);
+    assert_memory_not_equal(insitu_pipeline_digest(plain), insitu_pipeline_digest(different),
+                            INSITU_PIPELINE_DIGEST_SIZE);
     insitu_pipeline_destroy(plain);
     insitu_pipeline_destroy(other);
     insitu_pipeline_destroy(different);
@@ -149,8 +153,8 @@ static void limits_are_enforced(void **state)
     check_limit(HEAD "f(x) = ", "-", 100000, "nest at most 200 deep");
     check_limit(HEAD "f(x) = sum(", "i = 0..1, ", 10000, "nest at most 200 deep");
     check_limit(HEAD "f(x) = x", " + x", 100000, "chains more than 2000 operations");
-    check_limit(HEAD, "f$(x) = x\n", 257, "at most 256 functions");
-    check_limit(HEAD, "input i$(x): u8\n", 8, "at most 8 inputs");
+    check_limit(HEAD, "g$(x) = x\n", 257, "at most 256 functions");
+    check_limit(HEAD, "input a$(x): u8\n", 8, "at most 8 inputs");
     check_limit(HEAD, "param p$: u8 = 0\n", 65, "at most 64 parameters");
     check_limit(HEAD, "n", 64, "at most 63 characters");
     check_limit(HEAD, " ", INSITU_PIPELINE_MAX_TEXT, "over the limit of 1048576 bytes");
@@ -160,8 +164,9 @@ static void limits_are_enforced(void **state)
 static void inlining_without_end_is_refused_but_can_be_scheduled(void **state)
 {
     (void)state;
-    char *text = repeat(HEAD "f0(x, y) = in(x, y)\n", "f$(x, y) = f@(x / 2 + 1, y) ^ f@(x / 3, y + 1)\n", 30,
-                        "out(x, y) = f30(x, y)\nschedule cpu");
+    char *text =
+        repeat(HEAD "g0(x, y) = in(x, y)\n", "g$(x, y) = g@(x / 2 + 1, y) ^ g@(x / 3, y + 1)\n", 30,
+               "out(x, y) = g30(x, y)\nschedule cpu");
     insitu_pipeline *pipeline = parse_text(text);
     raster images[2] = {RASTER(INSITU_U8, 3, 2, 1, INTERLEAVED)};
     make_outputs(pipeline, images, INTERLEAVED, NULL);
@@ -181,7 +186,8 @@ static char *listing_of(const char *text)
     const insitu_pipe_target target = {0};
     insitu_pipe_variant variant;
     insitu_program *program;
-    assert_ok(insitu_pipe_variant_init(&variant, pipeline, &target, &(insitu_pipe_settings){0}, item));
+    assert_ok(
+        insitu_pipe_variant_init(&variant, pipeline, &target, &(insitu_pipe_settings){0}, item));
     assert_ok(insitu_pipe_lower(pipeline, &target, &variant, &program));
     insitu_pipeline_destroy(pipeline);
     char *listing = insitu_program_print(program);
@@ -193,8 +199,9 @@ static void names_never_reach_the_lowered_code(void **state)
 {
     (void)state;
     char *plain = listing_of(HEAD "f(x, y) = in(x, y) / 3\nout(x, y) = f(x + 1, y)");
-    char *awkward = listing_of("pipe 1\ninput goto(int, for): u8, edge repeat\noutput main(a, b): u8\n"
-                               "__asm__(if, xo) = goto(if, xo) / 3\nmain(yo, yi) = __asm__(yo + 1, yi)");
+    char *awkward =
+        listing_of("pipe 1\ninput goto(int, for): u8, edge repeat\noutput main(a, b): u8\n"
+                   "__asm__(if, xo) = goto(if, xo) / 3\nmain(yo, yi) = __asm__(yo + 1, yi)");
     assert_non_null(strstr(plain, "store"));
     assert_string_equal(plain, awkward);
     free(plain);
@@ -204,8 +211,10 @@ static void names_never_reach_the_lowered_code(void **state)
 static void a_damaged_file_is_refused_or_runs(void **state)
 {
     (void)state;
-    static const char whole[] = TWO "param n: i32 = 1, range 0..3\nh(x) = sum(i = -n..n, exp(x * 0.5e1))\n"
-        "schedule cpu\nout.tile(x, y, a, b, 4, 2).parallel(y)\nf.compute_at(out, b).store_at(out, x)";
+    static const char whole[] =
+        TWO "param n: i32 = 1, range 0..3\nh(x) = sum(i = -n..n, exp(x * 0.5e1))\n"
+            "schedule cpu\nout.tile(x, y, a, b, 4, 2).parallel(y)\nf.compute_at(out, "
+            "b).store_at(out, x)";
     uint64_t seed = 5;
     int accepted = 0;
     for (int round = 0; round < 3000; round++) {
@@ -240,12 +249,15 @@ static void the_builder_makes_what_the_text_does(void **state)
     insitu_builder_param(builder, "reach", INSITU_I32, 2, (const double[]){0, 5});
     insitu_expr x = insitu_expr_variable(builder, 0);
     insitu_expr y = insitu_expr_variable(builder, 1);
-    insitu_expr i = insitu_expr_window(builder, insitu_expr_int(builder, 0), insitu_expr_name(builder, "reach"));
-    insitu_expr weighted = APPLY("*", APPLY("in", APPLY("+", x, i), y), insitu_expr_float(builder, 0.25F));
+    insitu_expr i = insitu_expr_window(builder, insitu_expr_int(builder, 0),
+                                       insitu_expr_name(builder, "reach"));
+    insitu_expr weighted =
+        APPLY("*", APPLY("in", APPLY("+", x, i), y), insitu_expr_float(builder, 0.25F));
     insitu_type type;
     assert_ok(insitu_expr_type(builder, weighted, &type));
     assert_int_equal(type, INSITU_F32);
-    const insitu_expr sizes[] = {insitu_expr_name(builder, "in.width"), insitu_expr_int(builder, 3)};
+    const insitu_expr sizes[] = {insitu_expr_name(builder, "in.width"),
+                                 insitu_expr_int(builder, 3)};
     insitu_builder_define(builder, "out", (const char *[]){"x", "y"}, 2, APPLY("sum", i, weighted));
     insitu_builder_output(builder, "out", INSITU_F16, 2, sizes);
     insitu_builder_schedule(builder, INSITU_SCHEDULE_FOR_CPU, "out.parallel(y).vectorize(x, 8)");
@@ -267,7 +279,8 @@ static void the_builder_makes_what_the_text_does(void **state)
     assert_ok(insitu_pipeline_port(built, INSITU_PORT_PARAM, 0, &port));
     assert_string_equal(port.name, "reach");
     assert_true(port.type == INSITU_I32 && port.value == 2 && port.min == 0 && port.max == 5);
-    assert_fails(insitu_pipeline_port(built, INSITU_PORT_INPUT, 1, &port), INSITU_E_ARGUMENT, "index is 1");
+    assert_fails(insitu_pipeline_port(built, INSITU_PORT_INPUT, 1, &port), INSITU_E_ARGUMENT,
+                 "index is 1");
     for (int k = 0; k < 3; k++)
         raster_free(&images[k]);
     insitu_pipeline_destroy(built);
@@ -314,16 +327,17 @@ static void parameters_and_views_are_checked(void **state)
     insitu_pipeline_value value = {"scale", 0.001};
     const insitu_pipeline_params *params = INSITU_PIPELINE(.values = &value, .value_count = 1);
     assert_ok(insitu_pipeline_output_shapes(pipeline, &input, &output, 1, params));
-    assert_true(output.width == 1 && output.height == 7 && output.channels == 3 && output.count == 2);
+    assert_true(output.width == 1 && output.height == 7 && output.channels == 3 &&
+                output.count == 2);
     value.value = 65;
-    assert_fails(insitu_pipeline_output_shapes(pipeline, &input, &output, 1, params), INSITU_E_ARGUMENT,
-                 "scale is 65, expected a number in 0.001..64");
+    assert_fails(insitu_pipeline_output_shapes(pipeline, &input, &output, 1, params),
+                 INSITU_E_ARGUMENT, "scale is 65, expected a number in 0.001..64");
     value.name = "size";
-    assert_fails(insitu_pipeline_output_shapes(pipeline, &input, &output, 1, params), INSITU_E_ARGUMENT,
-                 "no parameter 'size'");
+    assert_fails(insitu_pipeline_output_shapes(pipeline, &input, &output, 1, params),
+                 INSITU_E_ARGUMENT, "no parameter 'size'");
     input.type = INSITU_U16;
-    assert_fails(insitu_pipeline_output_shapes(pipeline, &input, &output, 1, NULL), INSITU_E_ARGUMENT,
-                 "in is declared as u8, but its samples are u16");
+    assert_fails(insitu_pipeline_output_shapes(pipeline, &input, &output, 1, NULL),
+                 INSITU_E_ARGUMENT, "in is declared as u8, but its samples are u16");
     insitu_pipeline_destroy(pipeline);
     assert_fails(insitu_pipeline_load("/no/such.pipe", &pipeline), INSITU_E_IO, "/no/such.pipe");
 }

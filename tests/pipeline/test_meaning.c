@@ -17,10 +17,11 @@ static void check_examples(const char *type, const example *examples, int count)
     char text[8192];
     int length = snprintf(text, sizeof text,
                           "pipe 1\ninput in(x, y): %s\noutput out(x): %s\n"
-                          "a(x) = in(x, 0)\nb(x) = in(x, 1)\nout(x) = 0", type, type);
+                          "a(x) = in(x, 0)\nb(x) = in(x, 1)\nout(x) = 0",
+                          type, type);
     for (int i = 0; i < count; i++)
-        length += snprintf(text + length, sizeof text - (size_t)length, "\n - select(x == %d, -%s(%s), 0)", i,
-                           type, examples[i].expression);
+        length += snprintf(text + length, sizeof text - (size_t)length,
+                           "\n - select(x == %d, -%s(%s), 0)", i, type, examples[i].expression);
     insitu_pipeline *pipeline = parse_text(text);
     bool real = type[0] == 'f';
     raster input = RASTER(real ? INSITU_F32 : INSITU_I32, count, 2, 1, INTERLEAVED);
@@ -110,7 +111,8 @@ static float random_float(uint64_t *seed, double low, double high)
     return (float)(low + (high - low) * (double)(test_random(seed) >> 11) * 0x1p-53);
 }
 
-static void assert_within(double got, double want, double ulps, const char *name, double a, double b)
+static void assert_within(double got, double want, double ulps, const char *name, double a,
+                          double b)
 {
     if (fabs(got - want) > ulps * ldexp(1, ilogb(want) - 23))
         fail_msg("%s of %a and %a is %a, but should be near %a", name, a, b, got, want);
@@ -119,10 +121,10 @@ static void assert_within(double got, double want, double ulps, const char *name
 static void pow_exp_and_log_are_accurate(void **state)
 {
     (void)state;
-    insitu_pipeline *pipeline = parse_text(
-        "pipe 1\ninput in(x, y): f32\noutput out(x, y): f32\n"
-        "out(x, y) = select(y == 0, exp(in(x, 0)), select(y == 1, log(in(x, 1)),\n"
-        "    pow(in(x, 1), in(x, 2))))");
+    insitu_pipeline *pipeline =
+        parse_text("pipe 1\ninput in(x, y): f32\noutput out(x, y): f32\n"
+                   "out(x, y) = select(y == 0, exp(in(x, 0)), select(y == 1, log(in(x, 1)),\n"
+                   "    pow(in(x, 1), in(x, 2))))");
     int64_t count = test_is_slow() ? 500 : 8000;
     uint64_t seed = 1;
     raster input = RASTER(INSITU_F32, count, 3, 1, INTERLEAVED);
@@ -139,7 +141,8 @@ static void pow_exp_and_log_are_accurate(void **state)
         double exponent = raster_value(&input, x, 2, 0);
         assert_within(raster_value(&output, x, 0, 0), exp(power), 1, "exp", power, 0);
         assert_within(raster_value(&output, x, 1, 0), log(base), 1, "log", base, 0);
-        assert_within(raster_value(&output, x, 2, 0), pow(base, exponent), 2, "pow", base, exponent);
+        assert_within(raster_value(&output, x, 2, 0), pow(base, exponent), 2, "pow", base,
+                      exponent);
     }
     raster_free(&input);
     raster_free(&output);
@@ -202,9 +205,10 @@ static void division_by_constants_is_exact(void **state)
 static void every_half_survives_a_round_trip(void **state)
 {
     (void)state;
-    insitu_pipeline *pipeline = parse_text(
-        "pipe 1\ninput in(x): f16\noutput same(x): f16\noutput scaled(x): f16\noutput brain(x): bf16\n"
-        "same(x) = in(x)\nscaled(x) = in(x) * 1.5\nbrain(x) = in(x)");
+    insitu_pipeline *pipeline =
+        parse_text("pipe 1\ninput in(x): f16\noutput same(x): f16\noutput scaled(x): f16\noutput "
+                   "brain(x): bf16\n"
+                   "same(x) = in(x)\nscaled(x) = in(x) * 1.5\nbrain(x) = in(x)");
     int64_t step = test_is_slow() ? 31 : 1;
     raster images[4] = {RASTER(INSITU_F16, 65536 / step, 1, 1, INTERLEAVED)};
     for (int64_t x = 0; x < images[0].view.width; x++)
@@ -222,16 +226,16 @@ static void every_half_survives_a_round_trip(void **state)
 static void edges_repeat_mirror_or_are_constant(void **state)
 {
     (void)state;
-    static const char *const cases[][2] = {{"repeat", "aaaaaabccccc"},
-                                           {"mirror", "babcbabcbabc"},
-                                           {"constant 46", ".....abc...."}};
+    static const char *const cases[][2] = {
+        {"repeat", "aaaaaabccccc"}, {"mirror", "babcbabcbabc"}, {"constant 46", ".....abc...."}};
     raster input = RASTER(INSITU_U8, 3, 1, 1, INTERLEAVED);
     memcpy(input.bytes, "abc", 3);
     for (int i = 0; i < 3; i++) {
         char text[256];
-        snprintf(text, sizeof text,
-                 "pipe 1\ninput in(x): u8, edge %s\noutput out(x): u8, size(12)\nout(x) = in(x - 5)",
-                 cases[i][0]);
+        snprintf(
+            text, sizeof text,
+            "pipe 1\ninput in(x): u8, edge %s\noutput out(x): u8, size(12)\nout(x) = in(x - 5)",
+            cases[i][0]);
         insitu_pipeline *pipeline = parse_text(text);
         raster output = filtered(pipeline, &input, INTERLEAVED, NULL);
         assert_memory_equal(output.bytes, cases[i][1], 12);
@@ -244,9 +248,9 @@ static void edges_repeat_mirror_or_are_constant(void **state)
 static void a_stack_can_be_a_fourth_dimension(void **state)
 {
     (void)state;
-    insitu_pipeline *pipeline = parse_text(
-        "pipe 1\ninput frames(x, y, c, t): u8\noutput brightest(x, y, c): u8\n"
-        "brightest(x, y, c) = maximum(t = 0..frames.count - 1, frames(x, y, c, t))");
+    insitu_pipeline *pipeline =
+        parse_text("pipe 1\ninput frames(x, y, c, t): u8\noutput brightest(x, y, c): u8\n"
+                   "brightest(x, y, c) = maximum(t = 0..frames.count - 1, frames(x, y, c, t))");
     raster input = raster_create(INSITU_VIEW(.width = 32, .height = 5, .channels = 3, .count = 3),
                                  INTERLEAVED, 3);
     raster output = filtered(pipeline, &input, INTERLEAVED, NULL);

@@ -12,7 +12,8 @@ static insitu_pipeline *box_blur(const char *cpu, const char *gpu)
              "param reach: i32 = 1\nparam small: i32 = 1, range 0..2\n"
              "across(x, y, c) = sum(i = -reach..reach, u16(in(x + i, y, c)))\n"
              "out(x, y, c) = u8(sum(j = -small..small, across(x, y + j, c)) / 9)\n"
-             "schedule cpu\n%s\nschedule gpu\n%s\n", cpu, gpu);
+             "schedule cpu\n%s\nschedule gpu\n%s\n",
+             cpu, gpu);
     return parse_text(text);
 }
 
@@ -25,7 +26,8 @@ static void check_schedule(const char *cpu, const char *gpu, const char *phrase)
         raster input = RASTER(INSITU_U8, sizes[i][0], sizes[i][1], 3, INTERLEAVED);
         raster output = filtered(pipeline, &input, INTERLEAVED, NULL);
         char *text;
-        assert_ok(insitu_pipeline_explain(test_device, pipeline, &input.view, &output.view, NULL, &text));
+        assert_ok(
+            insitu_pipeline_explain(test_device, pipeline, &input.view, &output.view, NULL, &text));
         if (i == 0 && !strstr(text, phrase))
             fail_msg("no '%s' in\n%s", phrase, text);
         insitu_free(text);
@@ -87,14 +89,17 @@ static void impossible_schedules_are_refused(void **state)
 {
     (void)state;
     check_refusal("out.unroll(x)", "out.unroll(x)", 3, "the loop x of out cannot be unrolled");
-    check_refusal("out.unroll(x, 1000)", "out.unroll(x, 1000)", 3, "1000 steps, and the limit is 512");
+    check_refusal("out.unroll(x, 1000)", "out.unroll(x, 1000)", 3,
+                  "1000 steps, and the limit is 512");
     check_refusal("out.bound(c, 0, 3)", "out.bound(c, 0, 3)", 6,
                   "bounds out to c = 0..2, but 0..5 is needed");
     if (!device_is_gpu())
         return;
-    check_refusal("", "out.gpu_tile(x, y, xi, yi, 64, 64)", 3, "has 4096 threads, and the device allows");
-    check_refusal("", "out.tile(x, y, xi, yi, 1024, 256).gpu_blocks(x, y)\nacross.compute_at(out, x)", 3,
-                  "needs 532480 bytes of shared memory");
+    check_refusal("", "out.gpu_tile(x, y, xi, yi, 64, 64)", 3,
+                  "has 4096 threads, and the device allows");
+    check_refusal("",
+                  "out.tile(x, y, xi, yi, 1024, 256).gpu_blocks(x, y)\nacross.compute_at(out, x)",
+                  3, "needs 532480 bytes of shared memory");
     check_refusal("", "out.gpu_blocks(y)\nacross.compute_at(out, y)", 3,
                   "no constant bounds its extent along x");
     check_refusal("", "out.gpu_blocks(y).gpu_threads(x)", 3, "cannot be made of threads");
@@ -105,7 +110,8 @@ static void check_bounds(const char *body, insitu_status status, const char *phr
     char text[512];
     snprintf(text, sizeof text,
              "pipe 1\ninput in(x, y): u8\noutput out(x, y): u8\nparam far: i32 = 1000000000\n"
-             "param zero: f32 = 0\npeek(x, y) = %s\nout(x, y) = peek(x, y) + 1", body);
+             "param zero: f32 = 0\npeek(x, y) = %s\nout(x, y) = peek(x, y) + 1",
+             body);
     insitu_pipeline *pipeline = parse_text(text);
     raster images[2] = {RASTER(INSITU_U8, 20, 10, 1, INTERLEAVED)};
     make_outputs(pipeline, images, INTERLEAVED, NULL);
@@ -118,15 +124,18 @@ static void check_bounds(const char *body, insitu_status status, const char *phr
 static void reads_that_can_leave_an_input_are_refused(void **state)
 {
     (void)state;
-    check_bounds("in(x - 1, y)", INSITU_E_ARGUMENT, "peek can read in at x -1..18, but it has only 0..19");
+    check_bounds("in(x - 1, y)", INSITU_E_ARGUMENT,
+                 "peek can read in at x -1..18, but it has only 0..19");
     check_bounds("in(x, 2 * y)", INSITU_E_ARGUMENT, "at y 0..18, but it has only 0..9");
     check_bounds("in(in(x, y), y)", INSITU_E_ARGUMENT, "at x 0..255");
     check_bounds("in(x | 7, y)", INSITU_E_ARGUMENT, "at x 0..23");
     check_bounds("in(i32(x * 1.1), y)", INSITU_E_ARGUMENT, "at x 0..20");
-    check_bounds("in(i32(sqrt(in(x, y))), y)", INSITU_E_ARGUMENT, "peek reads in where coordinate 1 has no bounds");
+    check_bounds("in(i32(sqrt(in(x, y))), y)", INSITU_E_ARGUMENT,
+                 "peek reads in where coordinate 1 has no bounds");
     check_bounds("in(x * far / far, y)", INSITU_E_LIMIT, "a coordinate in");
     check_bounds("in(i32(x / zero), y)", INSITU_E_ARGUMENT, "can be infinite or NaN");
-    check_bounds("sum(i = far..0, in(x, y))", INSITU_E_ARGUMENT, "the window 1000000000..0 in peek is empty");
+    check_bounds("sum(i = far..0, in(x, y))", INSITU_E_ARGUMENT,
+                 "the window 1000000000..0 in peek is empty");
 }
 
 static void reads_at_computed_places_are_allowed_when_bounded(void **state)

@@ -164,11 +164,11 @@ static expr linear_rules(unsigned op, expr a, expr b)
     return fits ? insitu_linear_build(a->graph, &sum) : NULL;
 }
 
-/* Spells bit operations on coordinates as arithmetic, which bounds inference understands. */
+/* Spells bit operations on an i32 as arithmetic, which bounds inference understands. */
 static expr coordinate_rules(unsigned op, expr a, expr b)
 {
     if (op == INSITU_IR_ADD || op == INSITU_IR_SUB || op == INSITU_IR_MUL)
-        return linear_rules(op, a, b);
+        return is_coordinate(a) && is_coordinate(b) ? linear_rules(op, a, b) : NULL;
     if (!is_constant(b) || llabs(b->k) > 1 << 30)
         return NULL;
     if ((op == INSITU_IR_SHL || op == INSITU_IR_SHR) && b->k >= 0 && b->k < 31)
@@ -214,7 +214,7 @@ static expr integer_rules(unsigned op, expr a, expr b)
     if (op >= INSITU_IR_EQ && op <= INSITU_IR_LE)
         return comparison_rules(op, a, b);
     expr result = is_constant(b) ? constant_operand_rules(op, a, b) : NULL;
-    if (!result && a->graph->rules != INSITU_RULES_LOWERED && is_coordinate(a) && is_coordinate(b))
+    if (!result && a->graph->rules != INSITU_RULES_LOWERED && a->type == INSITU_IR_I32)
         result = coordinate_rules(op, a, b);
     return result;
 }

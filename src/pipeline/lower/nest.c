@@ -128,7 +128,7 @@ static void adapt_to_gpu(insitu_nest *nest)
     /* With no word on it, the group's threads share the innermost plain loops. */
     bool found = false;
     for (int i = 0; i < stage->loop_count && !insitu_nest_has_producers(nest, i); i++) {
-        if (stage->loops[i].kind == INSITU_LOOP_SERIAL)
+        if (stage->loops[i].kind == INSITU_LOOP_SERIAL && insitu_nest_most(nest, i))
             stage->loops[i].kind = INSITU_LOOP_THREADS;
         else if (found)
             break;
