@@ -120,6 +120,9 @@ typedef struct insitu_j2k_params {
     uint32_t image_height;
     uint32_t first_row;
 
+    uint32_t cmyk; /* true: the four channels are inks, with 0 for none. A container says so */
+    uint32_t reserved;
+
     /* The most scratch, in bytes: a larger batch runs in waves of tiles that reuse it. A tile that
      * needs more by itself is INSITU_E_LIMIT. Default: 768 MiB, or what the largest tile needs. */
     uint64_t memory_budget;

@@ -72,15 +72,12 @@ static bool is_restricted_profile(const uint8_t *icc, uint64_t size)
 
 static void put_named_color(writer *w)
 {
-    enum {
-        SRGB = 16,
-        GREY = 17,
-        SYCC = 18
-    };
+    enum { CMYK = 12, SRGB = 16, GREY = 17, SYCC = 18 };
     uint32_t color = w->image->color;
+    uint32_t name = color == INSITU_COLOR_RGB ? SRGB : color == INSITU_COLOR_YCBCR ? SYCC : GREY;
     uint8_t *box = begin_box(w, "colr");
     put(w, 0x010000, 3);
-    put(w, color == INSITU_COLOR_RGB ? SRGB : color == INSITU_COLOR_YCBCR ? SYCC : GREY, 4);
+    put(w, w->settings->cmyk ? CMYK : name, 4);
     end_box(w, box);
 }
 
@@ -90,15 +87,16 @@ static void put_color(writer *w, const insitu_metadata *metadata)
         RESTRICTED_PROFILE = 2,
         ANY_PROFILE = 3
     };
-    bool restricted = is_restricted_profile(metadata->icc, metadata->icc_size);
+    bool restricted = !w->settings->cmyk && is_restricted_profile(metadata->icc, metadata->icc_size);
     /* A JP2 reader takes the first box. Later formats' readers take the one with precedence. */
-    if (metadata->icc_size == 0 || (!restricted && w->settings->classic))
+    bool named = metadata->icc_size == 0 || w->settings->cmyk || (!restricted && w->settings->classic);
+    if (named)
         put_named_color(w);
     if (metadata->icc_size == 0)
         return;
     uint8_t *box = begin_box(w, "colr");
     put(w, restricted ? RESTRICTED_PROFILE : ANY_PROFILE, 1);
-    put(w, !restricted && w->settings->classic, 1);
+    put(w, named, 1); /* the precedence */
     put(w, 0, 1);
     put_bytes(w, metadata->icc, metadata->icc_size);
     end_box(w, box);
@@ -115,7 +113,7 @@ static void put_channels(writer *w)
     const insitu_j2k_image *image = w->image;
     uint32_t colors =
         image->color == INSITU_COLOR_RGB || image->color == INSITU_COLOR_YCBCR ? 3 : 1;
-    if (image->components == colors)
+    if (image->components == colors || w->settings->cmyk)
         return;
     uint32_t other = w->settings->alpha == INSITU_J2K_ALPHA_STRAIGHT ? ALPHA : PREMULTIPLIED_ALPHA;
     if (image->color == INSITU_COLOR_BANDS || w->settings->alpha == INSITU_J2K_ALPHA_NONE)
@@ -150,7 +148,8 @@ static void put_boxes(writer *w, const insitu_metadata *metadata)
     put(w, w->image->components, 2);
     put(w, depth_byte(w->image), 1);
     put(w, 7, 1);                                     /* the compression type */
-    put(w, w->image->color == INSITU_COLOR_BANDS, 1); /* the colour space is unknown */
+    bool unknown_color = w->image->color == INSITU_COLOR_BANDS && !w->settings->cmyk;
+    put(w, unknown_color, 1);
     put(w, 0, 1);
     end_box(w, box);
     put_color(w, metadata);

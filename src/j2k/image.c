@@ -39,6 +39,10 @@ static insitu_status read_color(insitu_j2k_image *image, const insitu_layout *la
                            layout->channels, INSITU_J2K_MAX_COMPONENTS);
     image->components = (uint32_t)layout->channels;
     image->color = layout->color == INSITU_COLOR_BGR ? INSITU_COLOR_RGB : layout->color;
+    if (settings->cmyk && (image->components != 4 || layout->color == INSITU_COLOR_BGR))
+        return WRONG("CMYK needs 4 channels, in that order");
+    if (settings->cmyk)
+        image->color = INSITU_COLOR_BANDS;
     image->rct = settings->color_transform ? settings->color_transform == INSITU_J2K_RCT_ON
                                            : image->color == INSITU_COLOR_RGB;
     if (image->rct && image->components < 3)

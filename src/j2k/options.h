@@ -33,7 +33,7 @@ typedef struct insitu_j2k_settings {
     uint32_t metadata_count;
     uint32_t image_height;
     uint32_t first_row;
-    uint32_t reserved;
+    uint32_t cmyk;
     uint64_t memory_budget;
 } insitu_j2k_settings;
 

@@ -1,0 +1,102 @@
+/* What an input file's samples and metadata become in JPEG 2000. */
+#include "cli/images.h"
+#include "cli/j2k.h"
+#include "io/exif.h"
+
+#include <inttypes.h>
+
+bool j2k_check_encodable(const io_image_info *info, io_message *error)
+{
+    if (info->type > INSITU_I16)
+        return io_fail(error,
+                       "its %s samples are not supported, since lossless JPEG 2000 here holds "
+                       "integers of up to 16 bits; convert it to those",
+                       info->type >= INSITU_F16 ? "floating-point" : "32-bit");
+    if (info->channels > INSITU_J2K_MAX_COMPONENTS)
+        return io_fail(error, "its %" PRIu32 " bands are past the limit of %d; split them",
+                       info->channels, INSITU_J2K_MAX_COMPONENTS);
+    return true;
+}
+
+/* Whether a container can name its colours: those of grey or RGB and one more channel, or CMYK. */
+static bool has_colors(const io_image_info *info)
+{
+    return info->color != IO_BANDS &&
+           info->channels <= io_color_channels(info) + (info->color != IO_CMYK);
+}
+
+insitu_j2k_params j2k_params_for(const io_image_info *info)
+{
+    insitu_j2k_params params = j2k_params();
+    params.cmyk = has_colors(info) && info->color == IO_CMYK;
+    if (has_colors(info) && info->channels > io_color_channels(info))
+        params.alpha = info->alpha == IO_STRAIGHT_ALPHA ? INSITU_J2K_ALPHA_STRAIGHT
+                       : info->alpha == IO_NO_ALPHA     ? INSITU_J2K_ALPHA_NONE
+                                                        : INSITU_J2K_ALPHA_PREMULTIPLIED;
+    return params;
+}
+
+insitu_view j2k_view(const io_image_info *info)
+{
+    insitu_view view = image_stored_view(info);
+    if (!has_colors(info) || info->color == IO_CMYK)
+        view.color = INSITU_COLOR_BANDS;
+    return view;
+}
+
+void j2k_fix_polarity(const io_image_info *info, void *rows, uint32_t row_count)
+{
+    if (!info->inverted)
+        return;
+    uint32_t top = info->type == INSITU_I8 || info->type == INSITU_I16 ? UINT32_MAX : info->maxval;
+    size_t count = (size_t)info->width * row_count * info->channels;
+    uint8_t *narrow = rows;
+    uint16_t *wide = rows;
+    for (size_t channel = 0; channel < io_color_channels(info); channel++) {
+        for (size_t i = channel; i < count; i += info->channels) {
+            if (info->type <= INSITU_I8)
+                narrow[i] = (uint8_t)(top - narrow[i]);
+            else
+                wide[i] = (uint16_t)(top - wide[i]);
+        }
+    }
+}
+
+bool j2k_keep_metadata(const io_image_info *info, payload *loaded, io_message *error)
+{
+    bool container = j2k_params().container;
+    loaded->warning = info->warning;
+    if (info->color != IO_BANDS && !has_colors(info))
+        io_message_add(&loaded->warning, "it has extra channels, so all are written as plain bands");
+    if ((info->maxval & (info->maxval + 1)) != 0)
+        io_message_add(&loaded->warning, "its samples are kept, but not its maxval, so it will "
+                                         "look darker");
+    if (!container && info->icc.size > 0)
+        io_message_add(&loaded->warning, "a bare codestream has no place for its ICC profile; "
+                                         "write .jph or .jp2 to keep it");
+    if (!container)
+        return true;
+    if (info->icc.size > 0 && image_profile_fits(info, loaded) &&
+        !io_blob_set(&loaded->icc, info->icc.data, info->icc.size))
+        return io_fail_memory(error);
+    if (!io_blob_set(&loaded->exif, info->exif.data, info->exif.size))
+        return io_fail_memory(error);
+    io_exif_make_upright(loaded->exif.data, loaded->exif.size);
+    return true;
+}
+
+bool j2k_read_whole(io_image *image, payload *loaded, io_message *error)
+{
+    const io_image_info *info = io_image_describe(image);
+    if (!j2k_check_encodable(info, error) || !image_read_stored(image, loaded, error) ||
+        !j2k_keep_metadata(info, loaded, error))
+        return false;
+    j2k_fix_polarity(info, loaded->samples.data, info->height);
+    loaded->view = j2k_view(info);
+    image_turn_upright(&loaded->view, info->orientation);
+    /* Enough for noise, so that a second run is rare. */
+    uint64_t samples = (uint64_t)info->width * info->height * info->channels;
+    loaded->output_estimate =
+        samples * (info->depth + 2) / 8 + loaded->icc.size + loaded->exif.size + 4096;
+    return true;
+}

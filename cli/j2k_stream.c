@@ -1,0 +1,255 @@
+/* Encodes an image apart from the job's batches: a large TIFF in bands of tile rows, or an image
+ * whose parameters are its own. */
+#include "cli/batch.h"
+#include "cli/crew.h"
+#include "cli/images.h"
+#include "cli/j2k.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define BAND_BYTES ((uint64_t)16 << 20)
+#define LARGEST_BAND_BYTES ((uint64_t)4 << 30)
+
+#define SOT_MARKER 0xFF90
+#define TLM_ENTRY_BYTES 6
+#define TLM_ENTRIES 10921
+
+/* The rows in a band, or 0 if the image is read whole. Other formats may put their metadata after
+ * the pixels, and other orientations start with rows that come last. */
+static uint32_t choose_band_rows(const io_source *source, const io_image_info *info)
+{
+    insitu_j2k_params params = j2k_params();
+    bool is_tiff = source->head[0] == source->head[1] && strchr("IM", source->head[0]);
+    if (!is_tiff || info->orientation != 1 || params.preset || params.tile.height == 0 ||
+        params.tile.height >= info->height)
+        return 0;
+    uint64_t tile_row_bytes = (uint64_t)info->row_size * params.tile.height;
+    uint64_t rows = (tile_row_bytes < BAND_BYTES ? BAND_BYTES / tile_row_bytes : 1) * params.tile.height;
+    return rows < info->height && tile_row_bytes <= LARGEST_BAND_BYTES ? (uint32_t)rows : 0;
+}
+
+void j2k_examine(const io_source *source, part *found)
+{
+    io_image *image;
+    io_message error;
+    const part streamed = {.offset = found->offset, .streamed = true};
+    if (!image_open(source, &streamed, &image, &error))
+        return;
+    const io_image_info *info = io_image_describe(image);
+    insitu_j2k_params own = j2k_params_for(info);
+    uint32_t rows = choose_band_rows(source, info);
+    found->streamed = rows > 0 || own.cmyk || own.alpha != INSITU_J2K_ALPHA_STRAIGHT;
+    if (rows > 0) {
+        found->samples = (uint64_t)info->width * info->height * info->channels;
+        found->memory = 2 * (uint64_t)rows * info->row_size;
+    }
+    io_image_close(image);
+}
+
+typedef struct stream {
+    const outlet *to;
+    insitu_j2k_params params;
+    insitu_view view;
+    uint32_t band_rows;
+
+    /* TLM precedes the tiles, so a first pass only measures them, and this holds its segments. */
+    bool measuring;
+    io_blob tlm;
+    uint32_t tlm_entries;
+    size_t tlm_segment; /* where the last one starts */
+} stream;
+
+static uint32_t big_endian(const uint8_t *bytes, size_t size)
+{
+    uint32_t value = 0;
+    for (size_t i = 0; i < size; i++)
+        value = value << 8 | bytes[i];
+    return value;
+}
+
+/* The length of the boxes and the main header in a file's first piece. */
+static size_t header_size(const uint8_t *piece, bool container)
+{
+    size_t at = 0;
+    while (container && memcmp(piece + at + 4, "jp2c", 4) != 0)
+        at += big_endian(piece + at, 4);
+    for (at += container ? 10 : 2; big_endian(piece + at, 2) != SOT_MARKER;)
+        at += 2 + big_endian(piece + at + 2, 2);
+    return at;
+}
+
+/* An entry is the tile's number and the part's length, as they stand in its SOT segment. */
+static bool list_part(stream *s, const uint8_t *sot)
+{
+    if (s->tlm_entries++ % TLM_ENTRIES == 0) {
+        uint8_t *grown = realloc(s->tlm.data, s->tlm.size + (size_t)(TLM_ENTRIES + 1) * TLM_ENTRY_BYTES);
+        if (!grown)
+            return false;
+        const uint8_t head[] = {0xFF, 0x55, 0, 0, (uint8_t)(s->tlm_entries / TLM_ENTRIES), 0x60};
+        memcpy(grown + s->tlm.size, head, sizeof head);
+        s->tlm_segment = s->tlm.size;
+        s->tlm = (io_blob){grown, s->tlm.size + sizeof head};
+    }
+    memcpy(s->tlm.data + s->tlm.size, sot + 4, TLM_ENTRY_BYTES);
+    s->tlm.size += TLM_ENTRY_BYTES;
+    size_t length = s->tlm.size - s->tlm_segment - 2;
+    s->tlm.data[s->tlm_segment + 2] = (uint8_t)(length >> 8);
+    s->tlm.data[s->tlm_segment + 3] = (uint8_t)length;
+    return true;
+}
+
+static bool write_bytes(const stream *s, const uint8_t *bytes, size_t size)
+{
+    return size == 0 || s->to->write(s->to->user, bytes, size) > 0;
+}
+
+static bool take_piece(stream *s, const uint8_t *piece, size_t size, io_message *error)
+{
+    bool first = s->params.first_row == 0;
+    size_t at = first ? header_size(piece, s->params.container) : 0;
+    if (!s->measuring)
+        return (write_bytes(s, piece, at) && write_bytes(s, s->tlm.data, first ? s->tlm.size : 0) &&
+                write_bytes(s, piece + at, size - at)) ||
+               io_fail(error, "cannot write the output");
+    for (; at < size && big_endian(piece + at, 2) == SOT_MARKER; at += big_endian(piece + at + 6, 4))
+        if (!list_part(s, piece + at))
+            return io_fail_memory(error);
+    return true;
+}
+
+static void count_run(const stream *s, const insitu_j2k_report *run)
+{
+    const residency used = {
+        .submissions = 1,
+        .launches = run->coefficients.dispatches + run->blocks.dispatches + run->packets.dispatches +
+                    run->assembly.dispatches,
+        .uploaded_bytes = run->uploaded_bytes,
+        .downloaded_bytes = s->measuring ? run->downloaded_bytes : 0, /* the job adds its output */
+        .scratch_bytes = run->scratch_bytes,
+    };
+    residency_merge(s->to->residency, &used);
+    j2k_report_add(run);
+}
+
+static bool encode_piece(stream *s, io_blob samples, io_message *error)
+{
+    insitu_view view = s->view;
+    insitu_j2k_report run = {.struct_size = sizeof run};
+    void *piece = NULL;
+    size_t size = 0;
+    insitu_status status = insitu_buffer_wrap(
+        s->to->device,
+        INSITU_WRAP(.memory = INSITU_MEMORY_HOST, .pointer = samples.data, .size = samples.size),
+        &view.buffer);
+    if (status == INSITU_OK)
+        status = insitu_encode_j2k_with(s->to->device, &view, &s->params,
+                                        s->measuring ? NULL : j2k_decoder(), INSITU_OWN_STREAM,
+                                        &piece, &size, &run);
+    if (status == INSITU_OK)
+        count_run(s, &run);
+    bool done = status == INSITU_OK ? take_piece(s, piece, size, error)
+                                    : io_fail(error, "%s", insitu_error_message());
+    insitu_buffer_destroy(view.buffer);
+    insitu_free(piece);
+    return done;
+}
+
+typedef struct band {
+    io_image *image;
+    payload memory;
+    uint32_t rows;
+    bool read;
+    io_message error;
+} band;
+
+static void *read_band(void *argument)
+{
+    band *next = argument;
+    const io_image_info *info = io_image_describe(next->image);
+    void *rows = next->memory.samples.data;
+    next->read = io_image_read(next->image, rows, info->row_size, next->rows, &next->error);
+    if (next->read)
+        j2k_fix_polarity(info, rows, next->rows);
+    return NULL;
+}
+
+/* Reads each band while the one before it is encoded. */
+static bool encode_bands(stream *s, band bands[2], io_message *error)
+{
+    uint32_t height = s->params.image_height;
+    bands[0].rows = s->band_rows;
+    read_band(&bands[0]);
+    for (uint32_t row = 0, turn = 0; row < height; turn ^= 1) {
+        band *now = &bands[turn], *next = &bands[turn ^ 1];
+        if (!now->read)
+            return io_fail(error, "%s", now->error.text);
+        s->params.first_row = row;
+        s->view.height = now->rows;
+        row += now->rows;
+        next->rows = height - row < s->band_rows ? height - row : s->band_rows;
+        crew reader;
+        crew_start(&reader, next->rows > 0, read_band, next);
+        if (reader.count == 0 && next->rows > 0)
+            read_band(next);
+        bool encoded = encode_piece(s, now->memory.samples, error);
+        crew_join(&reader);
+        if (!encoded)
+            return false;
+    }
+    return true;
+}
+
+static bool run_pass(stream *s, const io_source *source, const part *which, io_message *error)
+{
+    io_image *image;
+    band bands[2] = {0};
+    size_t size = (size_t)s->band_rows * (size_t)s->view.y_stride;
+    bool done = image_open(source, which, &image, error) &&
+                image_allocate(&bands[0].memory, size, error) &&
+                image_allocate(&bands[1].memory, size, error);
+    if (done && io_image_describe(image)->row_size != (size_t)s->view.y_stride)
+        done = io_fail(error, "the file changed while it was read");
+    bands[0].image = bands[1].image = image;
+    done = done && encode_bands(s, bands, error);
+    payload_release(&bands[0].memory);
+    payload_release(&bands[1].memory);
+    io_image_close(image);
+    return done;
+}
+
+static bool encode_in_bands(stream *s, const io_source *source, const part *which, io_message *error)
+{
+    s->measuring = s->params.tlm;
+    s->params.tlm = false;
+    s->params.image_height = (uint32_t)s->view.height;
+    bool done = !s->measuring || run_pass(s, source, which, error);
+    s->measuring = false;
+    done = done && run_pass(s, source, which, error);
+    free(s->tlm.data);
+    return done;
+}
+
+bool j2k_stream(const io_source *source, const part *which, const outlet *to, payload *described,
+                io_message *error)
+{
+    io_image *image;
+    if (!image_open(source, which, &image, error))
+        return false;
+    const io_image_info *info = io_image_describe(image);
+    stream s = {to, j2k_params_for(info), .band_rows = choose_band_rows(source, info)};
+    described->view = j2k_view(info);
+    bool read = s.band_rows > 0 && j2k_check_encodable(info, error) &&
+                j2k_keep_metadata(info, described, error);
+    io_image_close(image);
+    if (s.band_rows == 0)
+        read = j2k_command.load(source, which, described, error);
+    if (!read)
+        return false;
+
+    s.view = described->view;
+    s.params.metadata = INSITU_METADATA(.icc = described->icc.data, .icc_size = described->icc.size,
+                                        .exif = described->exif.data, .exif_size = described->exif.size);
+    return s.band_rows ? encode_in_bands(&s, source, which, error)
+                       : encode_piece(&s, described->samples, error);
+}
