@@ -8,6 +8,7 @@ void residency_merge(residency *total, const residency *more)
     total->launches += more->launches;
     total->uploaded_bytes += more->uploaded_bytes;
     total->downloaded_bytes += more->downloaded_bytes;
+    total->readback_seconds += more->readback_seconds;
     if (more->scratch_bytes > total->scratch_bytes)
         total->scratch_bytes = more->scratch_bytes;
 }

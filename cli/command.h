@@ -46,7 +46,8 @@ typedef struct residency {
     uint64_t launches;
     uint64_t uploaded_bytes;
     uint64_t downloaded_bytes;
-    uint64_t scratch_bytes; /* the most in one submission */
+    uint64_t scratch_bytes;  /* the most in one submission */
+    double readback_seconds; /* of streamed parts */
 } residency;
 
 /* Where a streamed part is encoded and written. */

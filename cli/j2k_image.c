@@ -67,7 +67,8 @@ bool j2k_keep_metadata(const io_image_info *info, payload *loaded, io_message *e
     bool container = j2k_params().container;
     loaded->warning = info->warning;
     if (info->color != IO_BANDS && !has_colors(info))
-        io_message_add(&loaded->warning, "it has extra channels, so all are written as plain bands");
+        io_message_add(&loaded->warning,
+                       "it has extra channels, so all are written as plain bands");
     if ((info->maxval & (info->maxval + 1)) != 0)
         io_message_add(&loaded->warning, "its samples are kept, but not its maxval, so it will "
                                          "look darker");

@@ -10,7 +10,14 @@
 #define NOT_GIVEN UINT64_MAX
 
 /* Tables of names leave 0, the default, without one. */
-typedef enum format { FORMAT_JPH = 1, FORMAT_JP2, FORMAT_J2C, FORMAT_J2K, FORMAT_JHC, FORMAT_JPC } format;
+typedef enum format {
+    FORMAT_JPH = 1,
+    FORMAT_JP2,
+    FORMAT_J2C,
+    FORMAT_J2K,
+    FORMAT_JHC,
+    FORMAT_JPC
+} format;
 static const char *const endings[] = {NULL, ".jph", ".jp2", ".j2c", ".j2k", ".jhc", ".jpc"};
 
 static insitu_j2k_params params = {.struct_size = sizeof params};
@@ -74,7 +81,8 @@ static const char *read_side(const char *text, uint32_t *side)
     char *end;
     unsigned long long number = strtoull(text, &end, 10);
     *side = (uint32_t)number;
-    return isdigit((unsigned char)*text) && number >= 1 && number <= INSITU_J2K_MAX_SIDE ? end : NULL;
+    return isdigit((unsigned char)*text) && number >= 1 && number <= INSITU_J2K_MAX_SIDE ? end
+                                                                                         : NULL;
 }
 
 static const char *read_size(const char *text, insitu_j2k_size *size)
@@ -130,11 +138,12 @@ const option j2k_options[] = {
      .expected = "LRCP, RLCP, RPCL, PCRL or CPRL"},
     {"tlm", 0, NULL, "list the tile-parts' lengths", .flag = &tlm},
     {"plt", 0, NULL, "list the packets' lengths", .flag = &plt},
-    {"resolution-parts", 0, NULL, "write a tile-part for each resolution", .flag = &resolution_parts},
+    {"resolution-parts", 0, NULL, "write a tile-part for each resolution",
+     .flag = &resolution_parts},
     {"color-transform", 0, "S", "on or off (default: on for RGB)", .parse = parse_color_transform,
      .expected = "on or off"},
-    {"depth", 0, "BITS", "the depth to declare (default: the input's)", .number = &depth, .least = 1,
-     .most = INSITU_J2K_MAX_DEPTH},
+    {"depth", 0, "BITS", "the depth to declare (default: the input's)", .number = &depth,
+     .least = 1, .most = INSITU_J2K_MAX_DEPTH},
     {"sign", 0, "S", "signed or unsigned (default: the input's)", .parse = parse_sign,
      .expected = "signed or unsigned"},
     {"mask-high-bits", 0, NULL, "drop the bits above the depth, rather than fail",
@@ -174,8 +183,9 @@ bool j2k_prepare(const char *output, const char **ending, io_message *error)
 
     /* Options that suit no image are wrong usage. */
     uint64_t bound;
-    const insitu_view *pixel = INSITU_VIEW(
-            .width = 1, .height = 1, .channels = params.color_transform == INSITU_J2K_RCT_ON ? 3 : 1);
+    const insitu_view *pixel =
+        INSITU_VIEW(.width = 1, .height = 1,
+                    .channels = params.color_transform == INSITU_J2K_RCT_ON ? 3 : 1);
     return insitu_j2k_bound(pixel, 1, &params, &bound) == INSITU_OK ||
            io_fail(error, "%s", insitu_error_message());
 }

@@ -30,7 +30,6 @@ void j2k_report_add(const insitu_j2k_report *run)
     total.input_copy_ns += run->input_copy_ns;
     total.device_ns += run->device_ns;
     total.validation_ns += run->validation_ns;
-    total.readback_ns += run->readback_ns;
     pthread_mutex_unlock(&lock);
 }
 
@@ -47,7 +46,6 @@ void j2k_report(json *out)
     print_time(out, "input_copy_ms", total.input_copy_ns);
     print_time(out, "device_ms", total.device_ns);
     print_time(out, "validation_ms", total.validation_ns);
-    print_time(out, "readback_ms", total.readback_ns);
     json_open(out, "stages", '{');
     for (size_t i = 0; i < STAGES; i++) {
         json_open(out, stage_names[i], '{');

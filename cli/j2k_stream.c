@@ -25,7 +25,8 @@ static uint32_t choose_band_rows(const io_source *source, const io_image_info *i
         params.tile.height >= info->height)
         return 0;
     uint64_t tile_row_bytes = (uint64_t)info->row_size * params.tile.height;
-    uint64_t rows = (tile_row_bytes < BAND_BYTES ? BAND_BYTES / tile_row_bytes : 1) * params.tile.height;
+    uint64_t rows =
+        (tile_row_bytes < BAND_BYTES ? BAND_BYTES / tile_row_bytes : 1) * params.tile.height;
     return rows < info->height && tile_row_bytes <= LARGEST_BAND_BYTES ? (uint32_t)rows : 0;
 }
 
@@ -83,7 +84,8 @@ static size_t header_size(const uint8_t *piece, bool container)
 static bool list_part(stream *s, const uint8_t *sot)
 {
     if (s->tlm_entries++ % TLM_ENTRIES == 0) {
-        uint8_t *grown = realloc(s->tlm.data, s->tlm.size + (size_t)(TLM_ENTRIES + 1) * TLM_ENTRY_BYTES);
+        uint8_t *grown =
+            realloc(s->tlm.data, s->tlm.size + (size_t)(TLM_ENTRIES + 1) * TLM_ENTRY_BYTES);
         if (!grown)
             return false;
         const uint8_t head[] = {0xFF, 0x55, 0, 0, (uint8_t)(s->tlm_entries / TLM_ENTRIES), 0x60};
@@ -112,7 +114,8 @@ static bool take_piece(stream *s, const uint8_t *piece, size_t size, io_message 
         return (write_bytes(s, piece, at) && write_bytes(s, s->tlm.data, first ? s->tlm.size : 0) &&
                 write_bytes(s, piece + at, size - at)) ||
                io_fail(error, "cannot write the output");
-    for (; at < size && big_endian(piece + at, 2) == SOT_MARKER; at += big_endian(piece + at + 6, 4))
+    for (; at < size && big_endian(piece + at, 2) == SOT_MARKER;
+         at += big_endian(piece + at + 6, 4))
         if (!list_part(s, piece + at))
             return io_fail_memory(error);
     return true;
@@ -122,11 +125,12 @@ static void count_run(const stream *s, const insitu_j2k_report *run)
 {
     const residency used = {
         .submissions = 1,
-        .launches = run->coefficients.dispatches + run->blocks.dispatches + run->packets.dispatches +
-                    run->assembly.dispatches,
+        .launches = run->coefficients.dispatches + run->blocks.dispatches +
+                    run->packets.dispatches + run->assembly.dispatches,
         .uploaded_bytes = run->uploaded_bytes,
         .downloaded_bytes = s->measuring ? run->downloaded_bytes : 0, /* the job adds its output */
         .scratch_bytes = run->scratch_bytes,
+        .readback_seconds = (double)run->readback_ns / 1e9,
     };
     residency_merge(s->to->residency, &used);
     j2k_report_add(run);
@@ -218,7 +222,8 @@ static bool run_pass(stream *s, const io_source *source, const part *which, io_m
     return done;
 }
 
-static bool encode_in_bands(stream *s, const io_source *source, const part *which, io_message *error)
+static bool encode_in_bands(stream *s, const io_source *source, const part *which,
+                            io_message *error)
 {
     s->measuring = s->params.tlm;
     s->params.tlm = false;
@@ -248,8 +253,9 @@ bool j2k_stream(const io_source *source, const part *which, const outlet *to, pa
         return false;
 
     s.view = described->view;
-    s.params.metadata = INSITU_METADATA(.icc = described->icc.data, .icc_size = described->icc.size,
-                                        .exif = described->exif.data, .exif_size = described->exif.size);
+    s.params.metadata =
+        INSITU_METADATA(.icc = described->icc.data, .icc_size = described->icc.size,
+                        .exif = described->exif.data, .exif_size = described->exif.size);
     return s.band_rows ? encode_in_bands(&s, source, which, error)
                        : encode_piece(&s, described->samples, error);
 }

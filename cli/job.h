@@ -83,8 +83,8 @@ typedef struct job {
     job_device devices[MAX_DEVICES];
     size_t device_count;
     struct {
-        double survey, start_device, read, encode, write, total;
-    } seconds; /* the three stages are summed over their threads */
+        double survey, start_device, read, encode, readback, write, total;
+    } seconds; /* the stages are summed over their threads */
 } job;
 
 /* The stages, in order. Each says what went wrong, and returns an exit status that ends the job

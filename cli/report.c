@@ -112,6 +112,7 @@ void job_print_report(const job *work)
     json_milliseconds(&out, "start_device", work->seconds.start_device);
     json_milliseconds(&out, "read", work->seconds.read);
     json_milliseconds(&out, "encode", work->seconds.encode);
+    json_milliseconds(&out, "readback", work->seconds.readback + used.readback_seconds);
     json_milliseconds(&out, "write", work->seconds.write);
     json_milliseconds(&out, "total", work->seconds.total);
     json_close(&out, '}');

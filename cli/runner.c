@@ -245,12 +245,15 @@ static void encode(runner *run, job_device *device, flight *const *batch, size_t
 
 typedef struct delivery {
     io_sink *sink;
+    double arrived; /* when the first bytes were on the host, or zero */
     io_message error;
 } delivery;
 
 static int64_t deliver(void *user, const void *data, size_t size)
 {
     delivery *to = user;
+    if (to->arrived == 0)
+        to->arrived = now_seconds();
     return io_sink_write(to->sink, data, size, &to->error) ? (int64_t)size : -1;
 }
 
@@ -292,23 +295,28 @@ static bool convert(const job *work, const flight *encoded, delivery *to)
     void *copy = host ? NULL : malloc(result.length);
     if (!host && !copy)
         return io_fail_memory(&to->error);
-    bool written = (host || insitu_buffer_download(insitu_output_data(output), result.offset, copy,
-                                                   result.length) == INSITU_OK) &&
-                   work->command->write(&encoded->payload, host ? host + result.offset : copy,
+    bool fetched = host || insitu_buffer_download(insitu_output_data(output), result.offset, copy,
+                                                  result.length) == INSITU_OK;
+    to->arrived = now_seconds();
+    bool written =
+        fetched && work->command->write(&encoded->payload, host ? host + result.offset : copy,
                                         result.length, to->sink, &to->error);
     free(copy);
     return written;
 }
 
-static void save(const job *work, const flight *encoded)
+/* Returns the seconds that its bytes took to reach the host. */
+static double save(const job *work, const flight *encoded)
 {
     delivery to = {0};
-    bool written =
-        open_delivery(work, encoded->task, &to) &&
-        (work->command->write ? convert(work, encoded, &to)
-                              : insitu_output_write(encoded->shared->output, encoded->item, deliver,
-                                                    &to) == INSITU_OK);
+    bool opened = open_delivery(work, encoded->task, &to);
+    double asked = now_seconds();
+    bool written = opened && (work->command->write
+                                  ? convert(work, encoded, &to)
+                                  : insitu_output_write(encoded->shared->output, encoded->item,
+                                                        deliver, &to) == INSITU_OK);
     close_delivery(encoded->task, &to, written ? NULL : insitu_error_message());
+    return to.arrived > 0 ? to.arrived - asked : 0;
 }
 
 /* Does the streamed tasks of a batch, and returns how many others it leaves at its front. */
@@ -350,8 +358,9 @@ static void *write_tasks(void *shared)
     job *work = run->work;
     for (flight *encoded; (encoded = take_encoded(run));) {
         double start = now_seconds();
-        save(work, encoded);
+        double readback = save(work, encoded);
         pthread_mutex_lock(&run->lock);
+        work->seconds.readback += readback;
         work->seconds.write += now_seconds() - start;
         bool last = --encoded->shared->unwritten == 0;
         pthread_mutex_unlock(&run->lock);

@@ -20,7 +20,7 @@ typedef struct insitu_result {
     uint64_t length; /* 0 unless `status` is INSITU_OK */
     uint64_t needed; /* the item's whole size, whether it fitted or not */
     uint32_t status; /* insitu_status */
-    uint32_t detail; /* depends on the operation and the status; otherwise 0 */
+    uint32_t detail; /* with INSITU_E_DATA, the bits that its samples need; otherwise 0 */
 } insitu_result;
 
 typedef struct insitu_output_params {

@@ -72,7 +72,12 @@ static bool is_restricted_profile(const uint8_t *icc, uint64_t size)
 
 static void put_named_color(writer *w)
 {
-    enum { CMYK = 12, SRGB = 16, GREY = 17, SYCC = 18 };
+    enum {
+        CMYK = 12,
+        SRGB = 16,
+        GREY = 17,
+        SYCC = 18
+    };
     uint32_t color = w->image->color;
     uint32_t name = color == INSITU_COLOR_RGB ? SRGB : color == INSITU_COLOR_YCBCR ? SYCC : GREY;
     uint8_t *box = begin_box(w, "colr");
@@ -87,9 +92,11 @@ static void put_color(writer *w, const insitu_metadata *metadata)
         RESTRICTED_PROFILE = 2,
         ANY_PROFILE = 3
     };
-    bool restricted = !w->settings->cmyk && is_restricted_profile(metadata->icc, metadata->icc_size);
+    bool restricted =
+        !w->settings->cmyk && is_restricted_profile(metadata->icc, metadata->icc_size);
     /* A JP2 reader takes the first box. Later formats' readers take the one with precedence. */
-    bool named = metadata->icc_size == 0 || w->settings->cmyk || (!restricted && w->settings->classic);
+    bool named =
+        metadata->icc_size == 0 || w->settings->cmyk || (!restricted && w->settings->classic);
     if (named)
         put_named_color(w);
     if (metadata->icc_size == 0)
@@ -147,7 +154,7 @@ static void put_boxes(writer *w, const insitu_metadata *metadata)
     put(w, w->image->width, 4);
     put(w, w->image->components, 2);
     put(w, depth_byte(w->image), 1);
-    put(w, 7, 1);                                     /* the compression type */
+    put(w, 7, 1); /* the compression type */
     bool unknown_color = w->image->color == INSITU_COLOR_BANDS && !w->settings->cmyk;
     put(w, unknown_color, 1);
     put(w, 0, 1);

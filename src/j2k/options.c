@@ -173,7 +173,7 @@ insitu_status insitu_j2k_options_init(insitu_j2k_options *options, const insitu_
                      .padding_value = given.padding_value,
                      .image_height = given.image_height,
                      .first_row = given.first_row,
-.cmyk = given.cmyk != 0,
+                     .cmyk = given.cmyk != 0,
                      .memory_budget = given.memory_budget},
         .encoded_sizes = given.encoded_sizes,
         .metadata = given.metadata,

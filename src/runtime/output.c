@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define RESULT_ALIGNMENT 8
+#define NEGATIVE_SAMPLE 32 /* as a detail: the bits that it takes when read as unsigned */
 
 static uint64_t result_count(insitu_range results)
 {
@@ -172,6 +173,14 @@ static insitu_status item_failure(size_t item, const insitu_result *result)
                            "item %zu does not fit the output: it needs %" PRIu64
                            " bytes from offset %" PRIu64,
                            item, result->needed, result->offset);
+    if (result->status == INSITU_E_DATA && result->detail == NEGATIVE_SAMPLE)
+        return INSITU_FAIL(INSITU_E_DATA,
+                           "item %zu is declared unsigned, but has a negative sample", item);
+    if (result->status == INSITU_E_DATA && result->detail > 0)
+        return INSITU_FAIL(INSITU_E_DATA,
+                           "item %zu has a sample outside its declared depth: it needs %" PRIu32
+                           " bits",
+                           item, result->detail);
     return INSITU_FAIL((insitu_status)result->status,
                        "item %zu failed with %s (detail %" PRIu32 ")", item,
                        insitu_status_name((insitu_status)result->status), result->detail);
