@@ -8,6 +8,8 @@
 
 #include <stdlib.h>
 
+#define MOST_UNPLANNED_PIXELS (UINT64_C(1) << 26)
+
 typedef struct encoding {
     insitu_device *device;
     const insitu_view *image;
@@ -19,15 +21,19 @@ typedef struct encoding {
 } encoding;
 
 /* Little but noise in small blocks takes more. */
-static insitu_status estimate_size(const insitu_j2k_request *request, uint64_t *size)
+static insitu_status estimate_size(const encoding *e, uint64_t *size)
 {
+    const insitu_j2k_request *request = &e->request;
     insitu_j2k_image image;
     insitu_j2k_item item;
     INSITU_TRY(insitu_j2k_image_init(&image, &item, &request->batch, 0, &request->options));
     insitu_metadata metadata = insitu_j2k_options_metadata(&request->options, 0);
     uint64_t pixels = (uint64_t)image.width * (image.end_row - image.first_row);
-    /* Past this the plan refuses the image, so the output is never used. */
-    pixels = pixels >> 46 ? 0 : pixels;
+    /* The plan of a vast image may refuse it, which must come before memory for it is sought. */
+    if (pixels > MOST_UNPLANNED_PIXELS) {
+        uint64_t bound;
+        INSITU_TRY(insitu_j2k_bound(e->image, 1, e->params, &bound));
+    }
     *size = pixels * image.components * (image.depth + 2) / 8 + metadata.icc_size +
             metadata.exif_size + 4096;
     return INSITU_OK;
@@ -65,7 +71,7 @@ static insitu_status encode(encoding *e)
                            " items, expected 1; insitu_run_j2k takes a batch",
                            e->request.batch.count);
     uint64_t estimate = 0;
-    INSITU_TRY(estimate_size(&e->request, &estimate));
+    INSITU_TRY(estimate_size(e, &estimate));
     insitu_status status = try_capacity(e, estimate);
     if (status != INSITU_E_CAPACITY)
         return status;

@@ -192,7 +192,7 @@ static void put_capabilities(writer *w)
     uint32_t widest = w->image->levels ? INSITU_J2K_HH : INSITU_J2K_LL;
     uint8_t *segment = begin_segment(w, 0xFF50);
     put(w, 0x00020000, 4);
-    put(w, insitu_j2k_planes(w->image->depth, w->image->rct, widest) - 8, 2);
+    put(w, insitu_j2k_planes(w->image->depth, w->image->rct, w->image->levels, widest) - 8, 2);
     end_segment(w, segment);
 }
 
@@ -214,13 +214,16 @@ static void put_coding_style(writer *w)
     end_segment(w, segment);
 }
 
-static void put_exponents(writer *w)
+/* QCD, or with `luma` the QCC of component 0. */
+static void put_exponents(writer *w, bool luma)
 {
-    uint8_t *segment = begin_segment(w, 0xFF5C);
-    put(w, INSITU_J2K_GUARD_BITS << 5, 1);
-    for (uint32_t band = 0; band <= 3 * w->image->levels; band++) {
+    const insitu_j2k_image *image = w->image;
+    uint8_t *segment = begin_segment(w, luma ? 0xFF5D : 0xFF5C);
+    put(w, INSITU_J2K_GUARD_BITS << 5, luma ? 2 : 1);
+    for (uint32_t band = 0; band <= 3 * image->levels; band++) {
+        uint32_t level = image->levels - (band ? (band - 1) / 3 : 0);
         uint32_t orientation = band ? (band - 1) % 3 + 1 : INSITU_J2K_LL;
-        uint32_t planes = insitu_j2k_planes(w->image->depth, w->image->rct, orientation);
+        uint32_t planes = insitu_j2k_planes(image->depth, image->rct && !luma, level, orientation);
         put(w, (planes + 1 - INSITU_J2K_GUARD_BITS) << 3, 1);
     }
     end_segment(w, segment);
@@ -266,7 +269,9 @@ insitu_status insitu_j2k_add_header(insitu_j2k_plan *plan, insitu_j2k_item *item
     if (!plan->settings.classic)
         put_capabilities(&w);
     put_coding_style(&w);
-    put_exponents(&w);
+    put_exponents(&w, false);
+    if (image->luma_apart)
+        put_exponents(&w, true);
     if (plan->settings.tlm) {
         item->tlm_offset = (u32)(w.next - start);
         put_tile_lengths(&w, plan, item);

@@ -162,6 +162,10 @@ static insitu_status describe(insitu_j2k_image *image, insitu_j2k_item *item,
     INSITU_TRY(read_color(image, layout, settings));
     INSITU_TRY(read_samples(image, item, layout, settings));
     INSITU_TRY(choose_tiles(image, settings));
+    /* It repays its segment only over many packets, and early HT decoders ignore the segment. */
+    image->luma_apart = settings->classic && image->rct &&
+                        (settings->precincts_given || image->tile.width < image->width ||
+                         image->tile.height < image->height);
     return settings->preset ? meet_dicom(image, settings) : INSITU_OK;
 }
 

@@ -17,6 +17,7 @@ typedef struct insitu_j2k_image {
     uint32_t depth;
     uint32_t is_signed;
     uint32_t rct;
+    uint32_t luma_apart; /* component 0 has its own Mb, in a QCC segment; else all have chroma's */
     uint32_t levels;
     uint32_t color; /* insitu_color: grey, RGB, YCbCr or bands */
 } insitu_j2k_image;
@@ -28,11 +29,19 @@ insitu_status insitu_j2k_image_init(insitu_j2k_image *image, insitu_j2k_item *it
 
 #define INSITU_J2K_GUARD_BITS 2U
 
-/* Mb, with room for the wavelet's gain, and for its rounding at small depths. */
-static inline uint32_t insitu_j2k_planes(uint32_t depth, bool rct, uint32_t orientation)
+/* Mb of a band of `level`, which is 1 for the finest. Every spare plane costs each packet a bit.
+ * The wavelet's gain is under 3 for LL; for HL and LH 3 at level 1, then under 5; for HH 4 at level
+ * 1, under 7.6 up to level 3, then under 8.3. Eight bits leave room for its rounding. */
+static inline uint32_t insitu_j2k_planes(uint32_t depth, bool chroma, uint32_t level,
+                                         uint32_t orientation)
 {
-    uint32_t exponent = (depth > 8 ? depth : 8) + rct + (orientation + 1) / 2;
-    return INSITU_J2K_GUARD_BITS + exponent - 1;
+    uint32_t least = (depth > 8 ? depth : 8) + chroma + 1;
+    if (orientation == INSITU_J2K_LL)
+        return least;
+    /* A lone sample can be doubled twice, and only chroma is never -2^(bits - 1). */
+    if (level == 1)
+        return least + (orientation == INSITU_J2K_HH && !chroma);
+    return least + 1 + (orientation == INSITU_J2K_HH && level > 3);
 }
 
 /* For values under 2^31. */

@@ -41,6 +41,7 @@ insitu_j2k_shape_key insitu_j2k_shape_key_of(const insitu_j2k_image *image, uint
         .levels = image->levels,
         .depth = larger(image->depth, 8),
         .rct = image->rct,
+.luma_apart = image->luma_apart,
     };
     /* Every grid has a power of two for its period, so a tile inside one aligned cell codes as it
      * would in the first such cell. */
@@ -124,6 +125,11 @@ static span precinct_cells(const builder *b, uint32_t resolution, int axis)
     return cells_of(band_span(b, 4 * resolution, axis), precinct_shift(b, resolution, axis));
 }
 
+static uint32_t planes_of(const builder *b, uint32_t band, bool chroma)
+{
+    return insitu_j2k_planes(b->key->depth, chroma, b->key->levels + 1 - band / 4, band % 4);
+}
+
 static insitu_status too_large(const builder *b)
 {
     return INSITU_FAIL(INSITU_E_LIMIT,
@@ -141,7 +147,7 @@ static insitu_status add_band(builder *b, uint32_t index)
     span x = band_span(b, index, X);
     span y = band_span(b, index, Y);
     *band = (insitu_j2k_band){x.start, y.start, length(x), length(y),
-                              .planes = insitu_j2k_planes(b->key->depth, b->key->rct, index % 4)};
+                              .planes = planes_of(b, index, b->key->rct)};
     if (index > 0 && index == 4 * b->shape.levels)
         return INSITU_OK;
 
@@ -155,7 +161,6 @@ static insitu_status add_band(builder *b, uint32_t index)
     if (index > 0 && index % 4 == INSITU_J2K_LL)
         return INSITU_OK;
 
-    b->shape.most_planes = larger(b->shape.most_planes, band->planes);
     band->block_x_shift = smaller(b->settings->block_x_shift, band_precinct_shift(b, index / 4, X));
     band->block_y_shift = smaller(b->settings->block_y_shift, band_precinct_shift(b, index / 4, Y));
     band->first_cell = b->cell_count;
@@ -267,7 +272,9 @@ static insitu_j2k_grid add_grid(builder *b, const precinct *place, uint32_t band
         cells[axis] = cells_of(clip_cell(band_span(b, band_index, axis), place->cell[axis],
                                          band_precinct_shift(b, place->resolution, axis)),
                                block_shift[axis]);
-    insitu_j2k_grid grid = {0, 0, b->shape.block_count, b->shape.node_count, band->planes};
+    bool luma = b->key->luma_apart && place->component == 0;
+    insitu_j2k_grid grid = {0, 0, b->shape.block_count, b->shape.node_count,
+ luma ? planes_of(b, band_index, false) : band->planes};
     if (length(cells[X]) == 0 || length(cells[Y]) == 0)
         return grid;
     grid.columns = length(cells[X]);
@@ -370,7 +377,8 @@ insitu_status insitu_j2k_add_shape(insitu_j2k_plan *plan, const insitu_j2k_shape
                   .height = key->end[Y] - key->start[Y],
                   .components = key->components,
                   .levels = key->levels,
-                  .first_band = (u32)plan->bands.count,
+.most_planes = insitu_j2k_planes(key->depth, key->rct, INSITU_J2K_MAX_LEVELS, key->levels ? INSITU_J2K_HH : INSITU_J2K_LL),
+ .first_band = (u32)plan->bands.count,
                   .first_part = (u32)plan->parts.count,
                   .first_packet = (u32)plan->packets.count,
                   .first_block = (u32)plan->blocks.count},

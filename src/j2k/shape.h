@@ -13,6 +13,7 @@ typedef struct insitu_j2k_shape_key {
     uint32_t levels;
     uint32_t depth;
     uint32_t rct;
+    uint32_t luma_apart;
 } insitu_j2k_shape_key;
 
 /* The key of the tile whose corner is (x, y) in the image. */

@@ -66,7 +66,7 @@ INSITU_STRUCT(insitu_j2k_shape)
     u32 height;
     u32 components;
     u32 levels;
-    u32 most_planes; /* the largest Mb. Up to 15, coefficients fit 16 bits */
+    u32 most_planes; /* no Mb is larger. Up to 15, coefficients fit 16 bits */
     u32 first_band;  /* 4 * (levels + 1) of them */
     u32 first_part;
     u32 part_count;
@@ -104,7 +104,7 @@ INSITU_STRUCT(insitu_j2k_band)
     u32 offset;
     u32 pitch;
     u32 component_stride;
-    u32 planes; /* Mb */
+    u32 planes; /* the largest Mb among its components */
 
     /* Blocks are the cells of a grid of 2^block_x_shift by 2^block_y_shift anchored at 0. The one
      * at (column, row) of component c is cell first_cell + (c * rows + row) * columns + column of

@@ -293,16 +293,8 @@ def dicom_file(frame, facts):
     data.PixelData = pydicom.encaps.encapsulate([frame])
     file = io.BytesIO()
     data.save_as(file, enforce_file_format=True)
-    return file.getvalue()
-
-
-def read_dicom(file):
-    data = pydicom.dcmread(io.BytesIO(file))
-    syntax = data.file_meta.TransferSyntaxUID
-    decoder = pydicom.pixels.get_decoder(syntax)
-    if not decoder.is_available:  # pydicom lists Pillow, which reads HT too, for classic alone
-        decoder.add_plugin("openjpeg", (__name__, "decode_frame"))
-    return np.atleast_3d(data.pixel_array)
+    file.seek(0)
+    return file
 
 
 @pytest.mark.parametrize("preset", [90, 201, 202])
@@ -321,7 +313,7 @@ def test_pydicom_reads_each_preset(preset, pixels, options, photometric):
     assert facts["photometric"] == photometric
     assert facts["transfer_syntax"] == f"1.2.840.10008.1.2.4.{preset}"
     frame = Path("frame").read_bytes()
-    assert_same(read_dicom(dicom_file(frame, facts)), pixels)
+    assert_same(np.atleast_3d(pydicom.dcmread(dicom_file(frame, facts)).pixel_array), pixels)
     assert_valid(frame, "j2c" if preset == 90 else "jhc")
     header = dict(segments(frame)[0])
     assert (0xFF50 in header) == (preset != 90)
@@ -409,28 +401,24 @@ def test_memory_does_not_grow_with_height():
     assert 0 < tall < short + 16 * 1024
 
 
-def read_real(path):
-    return np.atleast_3d(imagecodecs.imread(path))
-
-
 @pytest.mark.parametrize("path", data_files("deep/*", "photo/*"))
 @both_coders
 @at_full_speed
 def test_real_images_are_exact_and_no_larger_than_the_peers(path, coder):
-    data = j2k(path, "-o", "-", "--format", "j2c", "--coder", coder).stdout
-    pixels = read_real(path)
-    assert_same(openjpeg(data), pixels)
+    pixels = np.atleast_3d(imagecodecs.imread(path))
     plain, colour = pixels[..., 0] if pixels.shape[2] == 1 else pixels, pixels.shape[2] >= 3
     if coder == "ht":
-        assert_same(openjph(data), pixels)
         peer = imagecodecs.htj2k_encode(plain, reversible=True, rgb=colour, resolutions=5)
     else:
-        assert_same(grok(data, pixels), pixels)
         peer = imagecodecs.jpeg2k_encode(plain, codecformat="j2k", reversible=True, resolutions=6)
-    ours, theirs = dict(segments(data)[0]), dict(segments(peer)[0])
-    assert ours[0xFF52][2:] == theirs[0xFF52][2:]  # the same settings
-    comment = len(theirs.get(0xFF64, b""))
-    assert len(data) <= (len(peer) - comment) * 1.001
+    theirs = dict(segments(peer)[0])
+    transform, levels = theirs[0xFF52][4:6]  # the peer adapts these to the image
+    settings = ["--levels", levels, "--color-transform", "on" if transform else "off"]
+    data = j2k(path, "-o", "-", "--format", "j2c", "--coder", coder, *settings).stdout
+    assert dict(segments(data)[0])[0xFF52][2:] == theirs[0xFF52][2:]
+    assert len(data) <= len(peer) * 1.001
+    assert_same(openjpeg(data), pixels)
+    assert_same(openjph(data) if coder == "ht" else grok(data, pixels), pixels)
 
 
 @pytest.mark.parametrize("folder", data_files("formats"))

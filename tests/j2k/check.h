@@ -58,5 +58,6 @@ int run_coding_tests(void);
 int run_input_tests(void);
 int run_output_tests(void);
 int run_error_tests(void);
+int run_format_tests(void);
 
 #endif

@@ -23,6 +23,9 @@ int main(int argc, char **argv)
     test_decodes = strcmp(test_device_name(), "cpu") == 0; /* once is enough */
     int failures = run_with(INSITU_J2K_HT, "ht", argc > 2 ? argv[2] : NULL);
     failures += run_with(INSITU_J2K_CLASSIC, "classic", argc > 2 ? argv[2] : NULL);
+    test_coder = INSITU_J2K_HT;
+    failures += run_error_tests();
+    failures += run_format_tests();
     insitu_device_close(test_device);
     return failures > 0;
 }

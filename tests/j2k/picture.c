@@ -58,18 +58,32 @@ static uint32_t draw(const picture_spec *spec, int x, int y, int channel)
     }
 }
 
+static uint8_t *address_of(const picture *image, int x, int y, int channel)
+{
+    const insitu_view *view = &image->view;
+    return image->bytes + ((int64_t)view->offset + x * view->x_stride + y * view->y_stride +
+                           channel * view->channel_stride);
+}
+
+static int32_t sign_bit(const picture_spec *spec)
+{
+    return spec->type == INSITU_I8 || spec->type == INSITU_I16 ? 1 << (spec->depth - 1) : 0;
+}
+
 int32_t picture_value(const picture *image, int x, int y, int channel)
 {
-    const picture_spec *spec = &image->spec;
-    bool is_signed = spec->type == INSITU_I8 || spec->type == INSITU_I16;
-    return (int32_t)draw(spec, x, y, channel) - (is_signed ? 1 << (spec->depth - 1) : 0);
+    const uint8_t *from = address_of(image, x, y, channel);
+    uint16_t bits = *from;
+    if (image->view.type > INSITU_I8)
+        memcpy(&bits, from, sizeof bits);
+    int32_t sign = sign_bit(&image->spec);
+    return ((bits & ((1 << image->spec.depth) - 1)) ^ sign) - sign;
 }
 
 void picture_store(picture *image, int x, int y, int channel, int32_t value)
 {
     const insitu_view *view = &image->view;
-    uint8_t *to = image->bytes + ((int64_t)view->offset + x * view->x_stride + y * view->y_stride +
-                                  channel * view->channel_stride);
+    uint8_t *to = address_of(image, x, y, channel);
     uint16_t bits = (uint16_t)value;
     if (view->type <= INSITU_I8)
         *to = (uint8_t)bits;
@@ -123,7 +137,7 @@ void picture_init(picture *image, const picture_spec *spec)
                 uint32_t dirt =
                     spec->dirty ? hash(spec->seed + 1, x, y, channel) << spec->depth : 0;
                 picture_store(image, x, y, channel,
-                              picture_value(image, x, y, channel) ^ (int32_t)dirt);
+                              ((int32_t)draw(spec, x, y, channel) - sign_bit(spec)) ^ (int32_t)dirt);
             }
         }
     }

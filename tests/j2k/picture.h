@@ -51,7 +51,7 @@ void picture_init(picture *image, const picture_spec *spec);
 void picture_upload(picture *image, insitu_device *device);
 void picture_free(picture *image);
 
-/* What a channel shows, whatever its layout, and without dirt. */
+/* The low `depth` bits of a stored sample, as a value. */
 int32_t picture_value(const picture *image, int x, int y, int channel);
 void picture_store(picture *image, int x, int y, int channel, int32_t value);
 

@@ -85,6 +85,55 @@ static void the_largest_coefficients(void **state)
     }
 }
 
+/* The signs of the taps of a coefficient's filter: the worst input for that coefficient. */
+static void find_worst_signs(int level, bool high_pass, int centre, bool *positive, int count)
+{
+    static const double low[] = {-0.125, 0.25, 0.75, 0.25, -0.125};
+    static const double high[] = {0, -0.5, 1, -0.5, 0};
+    double taps[2][256] = {0};
+    taps[level % 2][centre] = 1;
+    for (const double *filter = high_pass ? high : low; level-- > 0; filter = low) {
+        for (int i = 0; i < count; i++) {
+            taps[level % 2][i] = 0;
+            for (int k = 0, from = i - (2 << level); k < 5; k++, from += 1 << level)
+                if (from >= 0 && from < count)
+                    taps[level % 2][i] += filter[k] * taps[1 - level % 2][from];
+        }
+    }
+    for (int i = 0; i < count; i++)
+        positive[i] = taps[0][i] > 0;
+}
+
+static void the_worst_input_for_each_band(void **state)
+{
+    (void)state;
+    for (int level = 1; level <= scaled(5, 3); level++) {
+        int side = 6 << level;
+        bool signs[2][256];
+        find_worst_signs(level, false, 3 << level, signs[0], side);
+        find_worst_signs(level, true, 5 << (level - 1), signs[1], side);
+        picture_spec specs[6];
+        for (int i = 0; i < 6; i++)
+            specs[i] = (picture_spec){side, side, CONTENT_MIDDLE, .type = level % 2 ? INSITU_U8 : INSITU_U16};
+        job batch;
+        job_init(&batch, specs, 6,
+                 INSITU_J2K(.levels = (uint32_t)level, .precincts = {{16384, 16384}}));
+        /* LL, HL and HH, driven through luma and then through chroma. */
+        for (int i = 0; i < 6; i++)
+            for (int y = 0; y < side; y++)
+                for (int x = 0; x < 3 * side; x++) {
+                    bool bright = signs[i % 3 > 0][x / 3] == signs[i % 3 > 1][y];
+                    picture_store(&batch.pictures[i], x / 3, y, x % 3,
+                                  bright != (i >= 3 && x % 3 == 1) ? 0 : 65535);
+                }
+        job_refresh(&batch);
+        job_check(&batch);
+        job_free(&batch);
+    }
+    CHECK(INSITU_J2K(.tile = {1, 1}, .levels = 1), 4, 4, CONTENT_SATURATED);
+    CHECK(INSITU_J2K(.tile = {1, 1}, .levels = 1), 2, 2, CONTENT_CHECKERBOARD, 1);
+}
+
 static void the_longest_blocks(void **state)
 {
     (void)state;
@@ -208,6 +257,7 @@ int run_coding_tests(void)
         cmocka_unit_test(every_number_of_levels),
         cmocka_unit_test(every_content),
         cmocka_unit_test(the_largest_coefficients),
+        cmocka_unit_test(the_worst_input_for_each_band),
         cmocka_unit_test(the_longest_blocks),
         cmocka_unit_test(many_short_blocks),
         cmocka_unit_test(every_block_size),
