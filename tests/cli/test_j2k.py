@@ -354,7 +354,7 @@ def tall_image(height):
     ("layout", "options"),
     [
         ({"rowsperstrip": 7}, "--format j2c --plt --tile 4000x300"),
-        ({"bigtiff": True, "tile": (256, 512)}, "--tile 1024x1000 --tlm --resolution-parts"),
+        ({"bigtiff": True, "tile": (256, 512)}, "--tile 70x60 --tlm --resolution-parts"),
         ({"photometric": "miniswhite"}, "--coder classic --tile 8192x1024"),
     ],
 )

@@ -96,14 +96,21 @@ static uint64_t scratch_of(insitu_view view, const insitu_j2k_params *params)
 static void scratch_keeps_to_its_formula(void **state)
 {
     (void)state;
-    static const int shapes[][4] = {{1, 1, 1, 1}, {512, 512, 3, 16}, {1920, 1080, 3, 1}, {64, 64, 1, 999}, {2048, 2048, 1, 1}};
+    static const int shapes[][4] = {{1, 1, 1, 1}, {512, 512, 3, 4}, {1920, 1080, 3, 1}, {64, 64, 1, 999}};
+    insitu_device_info device = {.struct_size = sizeof device};
+    assert_ok(insitu_device_describe(test_device, &device));
+    double threads = device.kind == INSITU_DEVICE_CPU ? device.processors : 1;
     for (size_t shape = 0; shape < COUNT_OF(shapes); shape++) {
         const int *size = shapes[shape];
         for (uint32_t setting = 0; setting < 4; setting++) {
             insitu_view view = *INSITU_VIEW(.width = size[0], .height = size[1], .channels = size[2],
                                             .count = size[3], .type = setting & 1 ? INSITU_U16 : INSITU_U8);
-            uint64_t got = scratch_of(view, INSITU_J2K(.coder = 1 + setting / 2));
-            print_error("%zu %u: %zu %.2f\n", shape, setting, got, (double)got / size[0] / size[1] / size[2] / size[3]);
+            bool classic = setting & 2;
+            double depth = setting & 1 ? 16 : 8;
+            double each = (setting & 1 ? 6 : 3) + (classic ? depth + 6 : (depth + 9) / 7);
+            double most = each * size[0] * size[1] * size[2] * size[3] + threads * (1 << 20);
+            uint32_t coder = classic ? INSITU_J2K_CLASSIC : INSITU_J2K_HT;
+            assert_in_range(scratch_of(view, INSITU_J2K(.coder = coder)), 1, (uint64_t)most);
         }
     }
 }
