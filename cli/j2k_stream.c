@@ -21,8 +21,8 @@ static uint32_t choose_band_rows(const io_source *source, const io_image_info *i
 {
     insitu_j2k_params params = j2k_params();
     bool is_tiff = source->head[0] == source->head[1] && strchr("IM", source->head[0]);
-    if (!is_tiff || info->orientation != 1 || params.preset || params.tile.height == 0 ||
-        params.tile.height >= info->height)
+    if (!is_tiff || info->orientation != 1 || params.preset == INSITU_J2K_DICOM_202 ||
+        params.tile.height == 0 || params.tile.height >= info->height)
         return 0;
     uint64_t tile_row_bytes = (uint64_t)info->row_size * params.tile.height;
     uint64_t rows =

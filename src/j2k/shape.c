@@ -41,7 +41,7 @@ insitu_j2k_shape_key insitu_j2k_shape_key_of(const insitu_j2k_image *image, uint
         .levels = image->levels,
         .depth = larger(image->depth, 8),
         .rct = image->rct,
-.luma_apart = image->luma_apart,
+        .luma_apart = image->luma_apart,
     };
     /* Every grid has a power of two for its period, so a tile inside one aligned cell codes as it
      * would in the first such cell. */
@@ -274,7 +274,7 @@ static insitu_j2k_grid add_grid(builder *b, const precinct *place, uint32_t band
                                block_shift[axis]);
     bool luma = b->key->luma_apart && place->component == 0;
     insitu_j2k_grid grid = {0, 0, b->shape.block_count, b->shape.node_count,
- luma ? planes_of(b, band_index, false) : band->planes};
+                            luma ? planes_of(b, band_index, false) : band->planes};
     if (length(cells[X]) == 0 || length(cells[Y]) == 0)
         return grid;
     grid.columns = length(cells[X]);
@@ -342,7 +342,7 @@ static insitu_status add_packets(builder *b)
         !INSITU_RESERVE(plan->cells, b->cell_count) ||
         !INSITU_RESERVE(plan->parts, b->shape.levels + 1))
         return INSITU_OUT_OF_MEMORY();
-    precinct *list = malloc((count + 1) * sizeof *list);
+    precinct *list = calloc(count + 1, sizeof *list);
     if (!list)
         return INSITU_OUT_OF_MEMORY();
 
@@ -377,8 +377,9 @@ insitu_status insitu_j2k_add_shape(insitu_j2k_plan *plan, const insitu_j2k_shape
                   .height = key->end[Y] - key->start[Y],
                   .components = key->components,
                   .levels = key->levels,
-.most_planes = insitu_j2k_planes(key->depth, key->rct, INSITU_J2K_MAX_LEVELS, key->levels ? INSITU_J2K_HH : INSITU_J2K_LL),
- .first_band = (u32)plan->bands.count,
+                  .most_planes = insitu_j2k_planes(key->depth, key->rct, INSITU_J2K_MAX_LEVELS,
+                                                   key->levels ? INSITU_J2K_HH : INSITU_J2K_LL),
+                  .first_band = (u32)plan->bands.count,
                   .first_part = (u32)plan->parts.count,
                   .first_packet = (u32)plan->packets.count,
                   .first_block = (u32)plan->blocks.count},

@@ -196,7 +196,7 @@ static bool same_item(file want, insitu_result got, uint64_t offset, file data)
 
 void job_check_output(const job *batch, const insitu_output *output, uint64_t capacity)
 {
-    insitu_result *results = calloc(batch->count, sizeof *results);
+    insitu_result *results = calloc(batch->count + 1, sizeof *results);
     file data = {malloc(capacity + 1), capacity};
     if (!results || !data.bytes)
         abort();

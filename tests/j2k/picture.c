@@ -137,7 +137,8 @@ void picture_init(picture *image, const picture_spec *spec)
                 uint32_t dirt =
                     spec->dirty ? hash(spec->seed + 1, x, y, channel) << spec->depth : 0;
                 picture_store(image, x, y, channel,
-                              ((int32_t)draw(spec, x, y, channel) - sign_bit(spec)) ^ (int32_t)dirt);
+                              ((int32_t)draw(spec, x, y, channel) - sign_bit(spec)) ^
+                                  (int32_t)dirt);
             }
         }
     }

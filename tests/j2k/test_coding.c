@@ -114,7 +114,8 @@ static void the_worst_input_for_each_band(void **state)
         find_worst_signs(level, true, 5 << (level - 1), signs[1], side);
         picture_spec specs[6];
         for (int i = 0; i < 6; i++)
-            specs[i] = (picture_spec){side, side, CONTENT_MIDDLE, .type = level % 2 ? INSITU_U8 : INSITU_U16};
+            specs[i] = (picture_spec){side, side, CONTENT_MIDDLE,
+                                      .type = level % 2 ? INSITU_U8 : INSITU_U16};
         job batch;
         job_init(&batch, specs, 6,
                  INSITU_J2K(.levels = (uint32_t)level, .precincts = {{16384, 16384}}));

@@ -31,8 +31,9 @@ static void check_refusals(const refusal *cases, size_t count, insitu_status sta
         assert_fails(insitu_j2k_bound(&view, 1, &params, &bound), status, each->phrase);
         assert_fails(insitu_run_j2k(test_device, &view, 1, &params, output, INSITU_OWN_STREAM),
                      status, each->phrase);
-        assert_fails(insitu_encode_j2k(test_device, &view, &params, INSITU_OWN_STREAM, &bytes, &size),
-                     status, each->phrase);
+        assert_fails(
+            insitu_encode_j2k(test_device, &view, &params, INSITU_OWN_STREAM, &bytes, &size),
+            status, each->phrase);
         assert_null(bytes);
     }
     insitu_output_destroy(output);
@@ -100,7 +101,9 @@ static void what_dicom_forbids(void **state)
         {{.height = 65536}, {.preset = 201}, "65535"},
         {{.channels = 4}, {.preset = 90}, "without alpha"},
         {{.type = INSITU_I16}, {.preset = 90}, "unsigned"},
-        {{.color = INSITU_COLOR_YCBCR}, {.preset = 90, .color_transform = INSITU_J2K_RCT_ON}, "RGB alone"},
+        {{.color = INSITU_COLOR_YCBCR},
+         {.preset = 90, .color_transform = INSITU_J2K_RCT_ON},
+         "RGB alone"},
     };
     check_refusals(cases, COUNT_OF(cases), INSITU_E_ARGUMENT);
 }
@@ -119,7 +122,9 @@ static void unsupported_samples(void **state)
 static void past_the_limits(void **state)
 {
     (void)state;
-    enum { MOST = INSITU_J2K_MAX_SIDE };
+    enum {
+        MOST = INSITU_J2K_MAX_SIDE
+    };
     static const refusal cases[] = {
         {{.channels = 17}, {0}, "limit of 16"},
         {{.height = INT64_C(1) << 31}, {0}, "height is 2147483648"},
@@ -142,19 +147,24 @@ static void missing_arguments(void **state)
     insitu_j2k_report report = {.struct_size = sizeof report};
     assert_ok(insitu_output_create(test_device, INSITU_OUTPUT(.capacity = 999), &output));
     assert_ok(insitu_sequence_create(test_device, NULL, &sequence));
-    assert_fails(insitu_record_j2k(NULL, batch.views, 1, NULL, output), INSITU_E_ARGUMENT, "sequence");
+    assert_fails(insitu_record_j2k(NULL, batch.views, 1, NULL, output), INSITU_E_ARGUMENT,
+                 "sequence");
     assert_fails(insitu_record_j2k(sequence, NULL, 1, NULL, output), INSITU_E_ARGUMENT, "images");
-    assert_fails(insitu_record_j2k(sequence, batch.views, 1, NULL, NULL), INSITU_E_ARGUMENT, "output");
-    assert_fails(insitu_record_j2k(sequence, batch.views, 0, NULL, output), INSITU_E_ARGUMENT, "count is 0");
-    assert_fails(insitu_record_j2k(sequence, batch.views, 2, NULL, output), INSITU_E_ARGUMENT, "has 2 items");
+    assert_fails(insitu_record_j2k(sequence, batch.views, 1, NULL, NULL), INSITU_E_ARGUMENT,
+                 "output");
+    assert_fails(insitu_record_j2k(sequence, batch.views, 0, NULL, output), INSITU_E_ARGUMENT,
+                 "count is 0");
+    assert_fails(insitu_record_j2k(sequence, batch.views, 2, NULL, output), INSITU_E_ARGUMENT,
+                 "has 2 items");
     assert_int_equal(insitu_sequence_operation_count(sequence), 0);
-    assert_fails(insitu_j2k_describe(batch.views, 2, NULL, &(insitu_j2k_info){0}), INSITU_E_ARGUMENT,
-                 "struct_size");
+    assert_fails(insitu_j2k_describe(batch.views, 2, NULL, &(insitu_j2k_info){0}),
+                 INSITU_E_ARGUMENT, "struct_size");
 
     assert_ok(insitu_record_fill(sequence, (insitu_range){batch.views[1].buffer, 0, 4}, 0));
     assert_ok(insitu_record_j2k(sequence, batch.views, 1, NULL, output));
     assert_ok(insitu_sequence_run(sequence, INSITU_OWN_STREAM));
-    assert_fails(insitu_sequence_j2k_report(sequence, 0, &report), INSITU_E_ARGUMENT, "expected j2k");
+    assert_fails(insitu_sequence_j2k_report(sequence, 0, &report), INSITU_E_ARGUMENT,
+                 "expected j2k");
     assert_fails(insitu_j2k_verify(batch.views, 1, NULL, output, INSITU_J2K_DECODER(.user = NULL)),
                  INSITU_E_ARGUMENT, "decode is NULL");
     insitu_sequence_destroy(sequence);
@@ -165,9 +175,9 @@ static void missing_arguments(void **state)
 int run_error_tests(void)
 {
     const struct CMUnitTest errors[] = {
-        cmocka_unit_test(wrong_parameters),    cmocka_unit_test(wrong_pieces),
-        cmocka_unit_test(what_dicom_forbids),  cmocka_unit_test(unsupported_samples),
-        cmocka_unit_test(past_the_limits),     cmocka_unit_test(missing_arguments),
+        cmocka_unit_test(wrong_parameters),   cmocka_unit_test(wrong_pieces),
+        cmocka_unit_test(what_dicom_forbids), cmocka_unit_test(unsupported_samples),
+        cmocka_unit_test(past_the_limits),    cmocka_unit_test(missing_arguments),
     };
     return cmocka_run_group_tests(errors, NULL, NULL);
 }

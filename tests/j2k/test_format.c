@@ -23,13 +23,27 @@ static void the_bytes_are_those_of_the_first_release(void **state)
         uint64_t hashes[2]; /* HT, classic */
     } cases[] = {
         {{140, 70}, {0}, {0x55AE56B3F7EA211D, 0x32EADE3FF7AA108F}},
-        {{1, 1, CONTENT_NOISE, 1}, {.levels = INSITU_J2K_NO_LEVELS}, {0x53077DCF7DFD19DC, 0x7523D38B81F949A2}},
-        {{70, 66, CONTENT_SCENE, 1, INSITU_I16, 12}, {.container = true}, {0xD05978AFD8B40668, 0xCB728191666CEF1A}},
-        {{33, 31, CONTENT_NOISE, 4, INSITU_U16}, {.container = true, .metadata = &metadata}, {0x5D1670DE93077662, 0xD4B898E3C86BCD2C}},
-        {{150, 90, CONTENT_SPARSE, 1, .seed = 3}, {.block = {8, 8}, .levels = 1}, {0x547C5D16D7F265CB, 0x519FCB8225150B89}},
-        {{90, 50}, {.tile = {33, 40}, .tlm = true, .plt = true, .resolution_parts = true}, {0x82BE0360DDFA984E, 0xCBAAABEEB2EE91E2}},
-        {{60, 40, .channels = 5}, {.container = true, .precincts = {{32, 16}}, .progression = INSITU_J2K_PCRL}, {0xEAF7217F5BF12358, 0xCDC5FD310E0A063D}},
-        {{50, 30, CONTENT_FAINT, 2, .depth = 3}, {.encoded_sizes = &padded, .padding = INSITU_J2K_PAD_EDGE}, {0xA60BBB56FC2E1929, 0x4A9AE9FED81166D1}},
+        {{1, 1, CONTENT_NOISE, 1},
+         {.levels = INSITU_J2K_NO_LEVELS},
+         {0x53077DCF7DFD19DC, 0x7523D38B81F949A2}},
+        {{70, 66, CONTENT_SCENE, 1, INSITU_I16, 12},
+         {.container = true},
+         {0xD05978AFD8B40668, 0xCB728191666CEF1A}},
+        {{33, 31, CONTENT_NOISE, 4, INSITU_U16},
+         {.container = true, .metadata = &metadata},
+         {0x5D1670DE93077662, 0xD4B898E3C86BCD2C}},
+        {{150, 90, CONTENT_SPARSE, 1, .seed = 3},
+         {.block = {8, 8}, .levels = 1},
+         {0x547C5D16D7F265CB, 0x519FCB8225150B89}},
+        {{90, 50},
+         {.tile = {33, 40}, .tlm = true, .plt = true, .resolution_parts = true},
+         {0x82BE0360DDFA984E, 0xCBAAABEEB2EE91E2}},
+        {{60, 40, .channels = 5},
+         {.container = true, .precincts = {{32, 16}}, .progression = INSITU_J2K_PCRL},
+         {0xEAF7217F5BF12358, 0xCDC5FD310E0A063D}},
+        {{50, 30, CONTENT_FAINT, 2, .depth = 3},
+         {.encoded_sizes = &padded, .padding = INSITU_J2K_PAD_EDGE},
+         {0xA60BBB56FC2E1929, 0x4A9AE9FED81166D1}},
     };
     int changed = 0;
     for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
@@ -96,15 +110,17 @@ static uint64_t scratch_of(insitu_view view, const insitu_j2k_params *params)
 static void scratch_keeps_to_its_formula(void **state)
 {
     (void)state;
-    static const int shapes[][4] = {{1, 1, 1, 1}, {512, 512, 3, 4}, {1920, 1080, 3, 1}, {64, 64, 1, 999}};
+    static const int shapes[][4] = {
+        {1, 1, 1, 1}, {512, 512, 3, 4}, {1920, 1080, 3, 1}, {64, 64, 1, 999}};
     insitu_device_info device = {.struct_size = sizeof device};
     assert_ok(insitu_device_describe(test_device, &device));
     double threads = device.kind == INSITU_DEVICE_CPU ? device.processors : 1;
     for (size_t shape = 0; shape < COUNT_OF(shapes); shape++) {
         const int *size = shapes[shape];
         for (uint32_t setting = 0; setting < 4; setting++) {
-            insitu_view view = *INSITU_VIEW(.width = size[0], .height = size[1], .channels = size[2],
-                                            .count = size[3], .type = setting & 1 ? INSITU_U16 : INSITU_U8);
+            insitu_view view =
+                *INSITU_VIEW(.width = size[0], .height = size[1], .channels = size[2],
+                             .count = size[3], .type = setting & 1 ? INSITU_U16 : INSITU_U8);
             bool classic = setting & 2;
             double depth = setting & 1 ? 16 : 8;
             double each = (setting & 1 ? 6 : 3) + (classic ? depth + 6 : (depth + 9) / 7);

@@ -1,6 +1,10 @@
 /* Layouts, depths, samples out of range, padding and pieces. */
 #include "j2k/check.h"
 
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 static void every_depth_and_sign(void **state)
 {
     (void)state;
@@ -62,6 +66,40 @@ static void layouts_give_the_same_bytes(void **state)
         job_check(&batch);
         job_free(&batch);
     }
+}
+
+/* On the CPU, only the pages of the rows can be read, and each row ends at the end of its own. */
+static void rows_lie_gigabytes_apart(void **state)
+{
+    (void)state;
+    bool on_cpu = strcmp(test_device_name(), "cpu") == 0;
+    if (test_is_slow() && !on_cpu)
+        skip();
+    job batch;
+    job_init(&batch, &(picture_spec){333, 4}, 1, INSITU_J2K(.tile = {0, 3}));
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    size_t row_size = (size_t)batch.views->y_stride;
+    size_t stride = (size_t)3 << 29;
+    size_t size = 3 * stride + 2 * page;
+    insitu_view view = batch.views[0];
+    view.offset = page - row_size;
+    view.y_stride = (int64_t)stride;
+
+    uint8_t *pages = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    assert_true(pages != MAP_FAILED);
+    assert_ok(on_cpu ? insitu_buffer_wrap(test_device, INSITU_WRAP(.pointer = pages, .size = size),
+                                          &view.buffer)
+                     : insitu_buffer_create(test_device, INSITU_MEMORY_DEVICE, size, &view.buffer));
+    for (size_t y = 0; y < 4; y++) {
+        assert_int_equal(mprotect(pages + y * stride, page, PROT_READ | PROT_WRITE), 0);
+        assert_ok(insitu_buffer_upload(view.buffer, view.offset + y * stride,
+                                       batch.pictures->bytes + y * row_size, row_size));
+    }
+    batch.views[0] = view;
+    job_check(&batch);
+    insitu_buffer_destroy(view.buffer);
+    munmap(pages, size);
+    job_free(&batch);
 }
 
 static void a_stack_of_items_in_one_view(void **state)
@@ -209,6 +247,7 @@ int run_input_tests(void)
         cmocka_unit_test(every_depth_and_sign),
         cmocka_unit_test(every_number_of_channels),
         cmocka_unit_test(layouts_give_the_same_bytes),
+        cmocka_unit_test(rows_lie_gigabytes_apart),
         cmocka_unit_test(a_stack_of_items_in_one_view),
         cmocka_unit_test(the_parameters_can_declare_depth_and_sign),
         cmocka_unit_test(a_sample_out_of_range_fails_its_item_alone),
