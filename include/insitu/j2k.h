@@ -91,7 +91,7 @@ typedef struct insitu_j2k_params {
 
     /* Powers of two, 4..1024 a side and at most 4096 in area; default 64 by 64. */
     insitu_j2k_size block;
-    /* Default: the whole image, or 2048 by 2048 for one of more than 2^29 samples (classic: 2^27).
+    /* Default: the whole image, or 2048 by 2048 for one of more than 2^28 samples (classic: 2^27).
      */
     insitu_j2k_size tile;
     /* Powers of two, 2..32768, from the full resolution down. A zero repeats the entry before it.

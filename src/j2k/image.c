@@ -5,8 +5,8 @@
 #define WRONG(...) INSITU_FAIL(INSITU_E_ARGUMENT, __VA_ARGS__)
 
 enum {
-    /* With usual blocks, the bound of such a tile stays under the 4 GiB of a tile-part. */
-    MOST_UNTILED_HT_SAMPLES = 1 << 29,
+    /* With usual blocks, such a tile stays under the 4 GiB of a tile-part or a Vulkan buffer. */
+    MOST_UNTILED_HT_SAMPLES = 1 << 28,
     MOST_UNTILED_CLASSIC_SAMPLES = 1 << 27,
     LARGE_IMAGE_TILE = 2048,
     DICOM_LARGEST_SIDE = 65535,

@@ -73,7 +73,7 @@ static void rows_lie_gigabytes_apart(void **state)
 {
     (void)state;
     bool on_cpu = strcmp(test_device_name(), "cpu") == 0;
-    if (test_is_slow() && !on_cpu)
+    if (!on_cpu && (test_is_slow() || strstr(test_device_name(), "vulkan"))) /* no such buffer */
         skip();
     job batch;
     job_init(&batch, &(picture_spec){333, 4}, 1, INSITU_J2K(.tile = {0, 3}));
