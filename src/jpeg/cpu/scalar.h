@@ -5,7 +5,11 @@
 #include "jpeg/cpu/dsp.h"
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define UNROLL /* GCC takes minutes to instrument the unrolled loops */
+#else
 #define UNROLL _Pragma("GCC unroll 64")
+#endif
 #define NO_UNROLL _Pragma("GCC unroll 1")
 
 enum {
