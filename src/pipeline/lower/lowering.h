@@ -113,7 +113,9 @@ typedef struct insitu_lowering {
     /* The kernel being made. */
     struct insitu_code *code;
     uint32_t threads;        /* 0 on the CPU */
-    uint32_t wanted_threads; /* if this comes to differ, the kernel is made again */
+    bool measuring; /* a first pass, only to find the next two */
+uint32_t own_tiles; /* how many threads the function itself can keep busy */
+uint32_t producer_tiles; /* and the most that a producer can */
     bool in_threads;
     uint32_t indent;
 } insitu_lowering;

@@ -154,6 +154,46 @@ static int64_t most_extent(insitu_interval along)
     return widest >= 1 << 20 ? 0 : widest < 0 ? 1 : widest + 1;
 }
 
+typedef struct reach {
+    const insitu_pipeline *pipeline;
+    uint64_t variable;
+    bool limited;
+} reach;
+
+static void note_reach(void *context, expr node)
+{
+    reach *found = context;
+    bool edged = node->op == INSITU_OP_READ && found->pipeline->inputs[node->k].edge != INSITU_EDGE_NONE;
+    if (node->op == INSITU_OP_READ || node->op == INSITU_OP_CALL)
+        for (int i = edged ? 2 : 0; i < 4 && node->arg[i]; i++)
+            found->limited |= (node->arg[i]->uses & found->variable) != 0;
+}
+
+/* Where only inputs with edges follow a coordinate, a function can be computed anywhere along it.
+ * Its region then grows to whole, aligned tiles, which need no slow points and no split loads. */
+static void round_out(insitu_nest *nest)
+{
+    insitu_lowering *lowering = nest->lowering;
+    for (int i = 0; nest->source->output < 0 && i < nest->stage.loop_count; i++) {
+        const insitu_loop *loop = &nest->stage.loops[i];
+        uint32_t d = loop->dimension;
+        int64_t tile = loop->extent;
+        if (loop->kind != INSITU_LOOP_UNROLLED || loop->step > 1 || tile < 2 || nest->stage.bound_extent[d])
+            continue;
+        reach found = {lowering->pipeline, lowering->coordinates[d]->uses};
+        insitu_pipe_walk(&(insitu_map){0}, lowering->functions[nest->function].body, note_reach, &found);
+        if (found.limited)
+            continue;
+        insitu_interval *along = &nest->region.along[d];
+        expr start = d == 0 ? mul_k(divide_k(along->low, tile), tile) : along->low;
+        expr lead = sub(along->low, start);
+        int64_t most = nest->most[d] + (is_constant(lead) ? lead->k : tile - 1);
+        nest->most[d] = nest->most[d] ? (most + tile - 1) / tile * tile : 0;
+        along->low = start;
+        along->high = add(start, sub_k(mul_k(divide_up(insitu_extent_of(*along), tile), tile), 1));
+    }
+}
+
 static insitu_nest *start_nest(insitu_lowering *lowering, uint32_t function, const insitu_box *box)
 {
     insitu_nest *nest = INSITU_NEW(&lowering->graph.arena, insitu_nest, 1);
@@ -168,6 +208,8 @@ static insitu_nest *start_nest(insitu_lowering *lowering, uint32_t function, con
         adapt_to_gpu(nest);
     else
         adapt_to_cpu(nest);
+    if (lowering->threads && !lowering->in_threads)
+round_out(nest);
     for (int i = 0; i < nest->stage.loop_count; i++) {
         const insitu_loop *loop = &nest->stage.loops[i];
         bool unrolled = loop->kind == INSITU_LOOP_UNROLLED;
@@ -421,6 +463,25 @@ static expr list_groups(insitu_nest *nest)
     return groups;
 }
 
+/* A group has a thread for each tile, which can be more than the schedule names: when channels are
+ * fused with x, and when a producer's halo would otherwise take a second round. */
+static uint32_t measure_group(insitu_nest *nest, uint32_t named)
+{
+    insitu_lowering *lowering = nest->lowering;
+    size_t notes = lowering->notes.count;
+    size_t buffers = lowering->buffers.count;
+    lowering->threads = lowering->own_tiles = named;
+    lowering->producer_tiles = 0;
+    lowering->measuring = true;
+    insitu_code_begin(lowering);
+    list_groups(nest);
+    lowering->measuring = false;
+    lowering->notes.count = notes;
+    lowering->buffers.count = lowering->host_buffers.count = buffers;
+    uint32_t own = lowering->own_tiles;
+    return lowering->producer_tiles > own && lowering->producer_tiles <= 2 * own ? lowering->producer_tiles : own;
+}
+
 static void check_gpu_memory(insitu_lowering *lowering, const char *name, size_t first_buffer)
 {
     uint64_t bytes[2] = {0};
@@ -439,9 +500,8 @@ static void check_gpu_memory(insitu_lowering *lowering, const char *name, size_t
                       name, bytes[1], MOST_THREAD_BYTES);
 }
 
-static void allocate_at_root(insitu_lowering *lowering, uint32_t function)
+static void allocate_at_root(insitu_lowering *lowering, uint32_t function, const insitu_box *region)
 {
-    const insitu_box *region = &lowering->functions[function].region;
     expr origins[4], extents[4];
     for (uint32_t d = 0; d < insitu_source_of(lowering, function)->dimensions; d++) {
         origins[d] = region->along[d].low;
@@ -456,37 +516,27 @@ void insitu_lower_kernel(insitu_lowering *lowering, uint32_t function)
     const insitu_lowered_function *about = &lowering->functions[function];
     const insitu_function *source = insitu_source_of(lowering, function);
     lowering->graph.rules = INSITU_RULES_COORDINATES;
-    if (source->output < 0)
-        allocate_at_root(lowering, function);
-
     lowering->threads = insitu_stage_has(lowering->schedule->stages[function], INSITU_LOOP_BLOCKS);
     insitu_nest *nest = start_nest(lowering, function, &about->region);
-    int64_t threads = lowering->threads ? count_threads(nest) : 0;
+    if (source->output < 0)
+        allocate_at_root(lowering, function, &nest->region);
+int64_t threads = lowering->threads ? count_threads(nest) : 0;
     if (threads > lowering->target.max_threads)
         INSITU_REFUSE(lowering,
                       "a block of %s has %" PRId64 " threads, and the device allows %" PRIu32,
                       source->name, threads, lowering->target.max_threads);
-    lowering->wanted_threads = (uint32_t)threads;
-
-    size_t notes = lowering->notes.count;
     size_t buffers = lowering->buffers.count;
-    expr groups;
-    do {
-        lowering->threads = lowering->wanted_threads;
-        lowering->notes.count = notes;
-        lowering->buffers.count = lowering->host_buffers.count = buffers;
-        lowering->indent = 1;
-        if (lowering->threads)
-            insitu_lower_note(lowering,
-                              insitu_arena_print(arena, "%s, in blocks of ", source->name),
-                              integer(&lowering->graph, lowering->threads), " threads:");
-        else
-            insitu_lower_note(lowering, source->name, NULL,
-                              lowering->target.gpu ? ", on the CPU:" : ":");
-        lowering->indent++;
-        insitu_code_begin(lowering);
-        groups = list_groups(nest);
-    } while (lowering->threads != lowering->wanted_threads);
+    if (threads)
+        lowering->threads = measure_group(nest, (uint32_t)threads);
+    lowering->indent = 1;
+    if (lowering->threads)
+        insitu_lower_note(lowering, insitu_arena_print(arena, "%s, in blocks of ", source->name),
+                          integer(&lowering->graph, lowering->threads), " threads:");
+    else
+        insitu_lower_note(lowering, source->name, NULL, lowering->target.gpu ? ", on the CPU:" : ":");
+    lowering->indent++;
+    insitu_code_begin(lowering);
+    expr groups = list_groups(nest);
     check_gpu_memory(lowering, source->name, buffers);
 
     insitu_ir_kernel kernel = insitu_code_end(lowering);
