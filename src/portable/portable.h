@@ -16,6 +16,7 @@
 #define INSITU_STRUCT(name) struct name
 #define INSITU_EXACT precise
 #define insitu_bits_to_f32 uintBitsToFloat
+#define insitu_f32_to_bits floatBitsToUint
 #define insitu_bit_length(value) uint(findMSB(uint(value)) + 1)
 
 #else
@@ -47,6 +48,13 @@ INSITU_FN f32 insitu_bits_to_f32(u32 bits)
     f32 value;
     memcpy(&value, &bits, sizeof value);
     return value;
+}
+
+INSITU_FN u32 insitu_f32_to_bits(f32 value)
+{
+    u32 bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
 }
 
 INSITU_FN u32 insitu_bit_length(u32 value)

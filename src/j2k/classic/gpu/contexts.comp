@@ -1,5 +1,8 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
+#if !INSITU_PLAIN
+#extension GL_EXT_shader_explicit_arithmetic_types_int8 : require
+#endif
 /* The build sets GROUP_SIZE. */
 #include "kernel/dialect.glsl"
 

@@ -83,12 +83,8 @@ INSITU_FN patch_planes read_planes(patch_source source, u32 lowest_plane)
     planes.magnitudes = no_bytes();
     planes.negative = 0U;
     planes.all_magnitudes = 0U;
-#ifdef GL_core_profile
-    ROLLED /* a software device takes seconds to compile all the loads */
-#else
-    UNROLL
-#endif
-        for (u32 y = 0U; y < 4U; y++)
+    ROLLED
+    for (u32 y = 0U; y < 4U; y++)
     {
         patch_row row = read_row(source, y);
         u32 even_and_odd[2] = {0U, 0U};

@@ -1,6 +1,6 @@
 /* The MQ kernel. Its time is that of the longest block, so what counts is the delay from one symbol
  * to the next. Only the interval and the contexts' states feed back into the next symbol, so one
- * thread follows those alone. Its partner, a chunk behind, adds up the code and writes the bytes.
+ * thread follows those alone. Its partner, a chunk behind, adds up the code, writes the bytes, and fetches the symbols to come.
  * The two are half a group apart, which lets them run at the same time. */
 
 CONST_TABLE(u32, mq_states, INSITU_J2K_MQ_STATE_COUNT) = {INSITU_J2K_MQ_STATES};
@@ -18,9 +18,24 @@ CONST_TABLE(u32, mq_states, INSITU_J2K_MQ_STATE_COUNT) = {INSITU_J2K_MQ_STATES};
 SHARED u32 successors[4U * INSITU_J2K_MQ_STATE_COUNT];
 SHARED u32 states[(INSITU_J2K_CONTEXTS + 1U) * LANES];
 
-/* A step is what a symbol does to the code: add the upper half, then shift by the lower. */
-SHARED uvec4 steps[2U * CHUNK_WORDS * LANES];
-SHARED u32 last_intervals[LANES];
+#ifdef GL_core_profile
+#define AT_BYTE(words, offset) words[(offset) / 4U]
+#else
+#define AT_BYTE(words, offset) (*(u32 *)((u8 *)(words) + (offset)))
+#endif
+
+#define BITS_OF_1 0x3F800000U
+#define BITS_OF_256 0x43800000U /* whose last place is a share's */
+
+/* A step is what a symbol does to the code: an addition, then a shift that is given as the exponent
+ * of a float. */
+#define STEP_ADDITION(step) ((step) >> 9)
+#define STEP_SHIFT(step) (15U & ~(step))
+
+/* What the partners hand each other, for even and for odd chunks. */
+SHARED uvec4 symbols[2][2][LANES];
+SHARED uvec4 steps[2][CHUNK_WORDS][LANES];
+SHARED f32 last_intervals[LANES];
 SHARED u32 most_chunks;
 
 INSITU_FN u32 ready_state(u32 state, u32 likely)
@@ -46,61 +61,84 @@ INSITU_FN void prepare_states()
 
 INSITU_STRUCT(symbol_chunk)
 {
-    u32 word[CHUNK_WORDS];
+    uvec4 first;
+    uvec4 second;
 };
 
 INSITU_FN symbol_chunk load_chunk(u64 slot, u32 index, u32 count)
 {
-    symbol_chunk chunk;
-    UNROLL
-    for (u32 i = 0U; i < CHUNK_WORDS; i += 4U) {
-        u32 idle = INSITU_J2K_IDLE_SYMBOL * 0x01010101U;
-        uvec4 words = make_uvec4(idle, idle, idle, idle);
-        if (index < count)
-            words = load_uvec4(slot + index * INSITU_J2K_SYMBOL_CHUNK + 4U * i);
-        chunk.word[i] = words.x;
-        chunk.word[i + 1U] = words.y;
-        chunk.word[i + 2U] = words.z;
-        chunk.word[i + 3U] = words.w;
+    u32 idle = INSITU_J2K_IDLE_SYMBOL * 0x01010101U;
+    symbol_chunk chunk = {make_uvec4(idle, idle, idle, idle), make_uvec4(idle, idle, idle, idle)};
+    if (index < count) {
+        chunk.first = load_uvec4(slot + index * INSITU_J2K_SYMBOL_CHUNK);
+        chunk.second = load_uvec4(slot + index * INSITU_J2K_SYMBOL_CHUNK + 16U);
     }
     return chunk;
 }
 
-#define SYMBOL_AT(chunk, i) ((chunk).word[(i) / 4U] >> 8U * ((i) % 4U))
-/* A byte offset, which saves the scaling of an index. */
-#define STATE_PLACE(chunk, i, lane) ((SYMBOL_AT(chunk, i) & 0x3EU) * (2U * LANES) | 4U * (lane))
-
-/* `interval` is in the upper half of its word, like the shares. */
-INSITU_FN u32 take_symbol(INOUT(u32, interval), INOUT(u32, state), u32 symbol)
+INSITU_FN void hand_over(symbol_chunk chunk, u32 index, u32 lane)
 {
-    u32 successor = (state ^ (symbol * UNLIKELY & UNLIKELY)) & SUCCESSOR_MASK;
-    u32 next_state = successors[successor / 4U];
-    u32 share = state & SHARE_MASK;
-    u32 rest = interval - share;
-    bool takes_rest = ((successor & UNLIKELY) == 0U) == (rest >= share);
-    interval = takes_rest ? rest : share;
-    state = I32(interval) >= 0 ? next_state : state;
-    u32 shift = leading_zeros(interval);
-    interval <<= shift;
-    return takes_rest ? share | shift : shift;
+    symbols[index % 2U][0][lane] = chunk.first;
+    symbols[index % 2U][1][lane] = chunk.second;
 }
 
-INSITU_FN void take_chunk(INOUT(u32, interval), symbol_chunk chunk, u32 lane, u32 first_step)
+/* Byte i % 4 of `word`, times `scale`, plus `sum`. One instruction, on a unit that has room. */
+#define SCALED_BYTE(word, i, scale, sum) U32(dot4((scale) << 8U * ((i) % 4U), word, I32(sum)))
+
+/* The byte offset in `states` of a symbol's context. */
+INSITU_FN u32 state_place(u32 word, u32 i, u32 lane)
 {
-    u32 place = STATE_PLACE(chunk, 0U, lane);
-    u32 state = states[place / 4U];
-    u32 made[4];
+    return SCALED_BYTE(word & 0xFEFEFEFEU, i, 2U * LANES, 4U * lane);
+}
+
+INSITU_STRUCT(decision)
+{
+    u32 step;
+    bool moves_on;
+    u32 successor;
+};
+
+/* The interval is a float in which 0x8000 is 1. Every operation on it is exact, and the hardware
+ * does the renormalising: the exponent tells the shift. `flip` is the coded bit times UNLIKELY. */
+INSITU_FN decision decide(INOUT(f32, interval), u32 state, u32 flip)
+{
+    decision made;
+    u32 place = (state & SUCCESSOR_MASK) ^ flip;
+    made.successor = AT_BYTE(successors, place);
+    INSITU_EXACT f32 share = insitu_bits_to_f32(BITS_OF_256 + (state >> 16)) - 256.0F;
+    INSITU_EXACT f32 rest = interval - share;
+    bool is_likely = (place & UNLIKELY) == 0U;
+    bool takes_rest = is_likely == (rest >= share);
+    u32 part = insitu_f32_to_bits(takes_rest ? rest : share);
+    interval = insitu_bits_to_f32((part & 0x7FFFFFU) | BITS_OF_1);
+    made.moves_on = !is_likely || rest < 1.0F;
+    made.step = funnel_left(part, takes_rest ? state >> 16 : 0U, 9U);
+    return made;
+}
+
+INSITU_FN void take_chunk(INOUT(f32, interval), u32 index, u32 lane)
+{
+    uvec4 first = symbols[index % 2U][0][lane];
+    uvec4 second = symbols[index % 2U][1][lane];
+    u32 words[CHUNK_WORDS] = {first.x, first.y, first.z, first.w, second.x, second.y, second.z, second.w};
+    u32 place = state_place(words[0], 0U, lane);
+    u32 state = AT_BYTE(states, place);
+    u32 latest[4];
     UNROLL
     for (u32 i = 0U; i < INSITU_J2K_SYMBOL_CHUNK; i++) {
         /* The next state is fetched early, and replaced if this symbol has the same context. */
-        u32 next_place = STATE_PLACE(chunk, min(i + 1U, INSITU_J2K_SYMBOL_CHUNK - 1U), lane);
-        u32 next_state = states[next_place / 4U];
-        made[i % 4U] = take_symbol(interval, state, SYMBOL_AT(chunk, i));
-        states[place / 4U] = state;
+        u32 next = min(i + 1U, INSITU_J2K_SYMBOL_CHUNK - 1U);
+        u32 next_place = state_place(words[next / 4U], next, lane);
+        u32 next_state = AT_BYTE(states, next_place);
+        decision made = decide(interval, state, SCALED_BYTE(words[i / 4U] & 0x01010101U, i, UNLIKELY, 0U));
+        if (made.moves_on)
+            AT_BYTE(states, place) = made.successor;
+        state = made.moves_on ? made.successor : state;
         state = next_place == place ? state : next_state;
         place = next_place;
+        latest[i % 4U] = made.step;
         if (i % 4U == 3U)
-            steps[first_step + i / 4U * LANES] = make_uvec4(made[0], made[1], made[2], made[3]);
+            steps[index % 2U][i / 4U][lane] = make_uvec4(latest[0], latest[1], latest[2], latest[3]);
     }
 }
 
@@ -108,7 +146,7 @@ INSITU_FN void take_chunk(INOUT(u32, interval), symbol_chunk chunk, u32 lane, u3
  * the sum run on without waiting for them; both wrap, but their difference has only 28 bits. */
 INSITU_STRUCT(codeword)
 {
-    u64 bytes;
+    u64 bytes; /* less one, where the standard has a dummy byte */
     u32 size; /* counts `last`, which a carry may still change */
     u32 last;
     u32 code;
@@ -116,49 +154,46 @@ INSITU_STRUCT(codeword)
     u32 shifts_left; /* until then */
 };
 
-/* `code` is the sum at the moment that the byte is due. Gives the shifts until the next. */
-INSITU_FN u32 put_byte(INOUT(codeword, word), u32 code)
+/* `code` is the sum at the moment that the byte is due. */
+INSITU_FN void put_byte(INOUT(codeword, word), u32 code)
 {
     u32 held = code - word.gone;
     u32 carry = word.last == 0xFFU ? 0U : held >> 27;
     u32 settled = word.last + carry;
     if (word.size != 0U)
-        store_u8(word.bytes + (word.size - 1U), settled);
+        store_u8(word.bytes + word.size, settled);
     word.size++;
     u32 bits = settled == 0xFFU ? 7U : 8U;
     word.last = (held - (carry << 27)) >> (27U - bits);
-    word.gone = (code - (held & 0x7FFFFFFU >> bits)) << bits;
-    return bits;
+    word.gone = (code & ~(0x7FFFFFFU >> bits)) << bits;
+    word.shifts_left += bits;
 }
 
-#define STEPS_AT_ONCE 8U
-
-INSITU_FN void put_steps(INOUT(codeword, word), uvec4 first, uvec4 second)
+/* Sums four steps, and then writes the bytes that fell due among them. */
+INSITU_FN void put_steps(INOUT(codeword, word), uvec4 four)
 {
-    u32 taken[STEPS_AT_ONCE] = {first.x,  first.y,  first.z,  first.w,
-                                second.x, second.y, second.z, second.w};
-    u32 codes[STEPS_AT_ONCE];
-    u32 shifts_before[STEPS_AT_ONCE];
+    u32 taken[4] = {four.x, four.y, four.z, four.w};
+    u32 codes[4];
+    u32 shifts_before[4];
     u32 shifts = 0U;
     UNROLL
-    for (u32 i = 0U; i < STEPS_AT_ONCE; i++) {
-        codes[i] = word.code + (taken[i] >> 16);
+    for (u32 i = 0U; i < 4U; i++) {
+        codes[i] = word.code + STEP_ADDITION(taken[i]);
         shifts_before[i] = shifts;
-        word.code = codes[i] << (taken[i] & 31U);
-        shifts += taken[i] & 31U;
+        word.code = codes[i] << STEP_SHIFT(taken[i]);
+        shifts += STEP_SHIFT(taken[i]);
     }
-    /* A byte must not see the additions after it: they could carry into an FF. */
     while (word.shifts_left <= shifts) {
+        /* A byte must not see the additions after it: they could carry into an FF. */
         u32 code = codes[0];
         u32 before = 0U;
         UNROLL
-        for (u32 i = 1U; i < STEPS_AT_ONCE; i++) {
+        for (u32 i = 1U; i < 4U; i++) {
             bool is_earlier = shifts_before[i] < word.shifts_left;
             code = is_earlier ? codes[i] : code;
             before = is_earlier ? shifts_before[i] : before;
         }
-        u32 bits = put_byte(word, code << (word.shifts_left - before));
-        word.shifts_left += bits;
+        put_byte(word, code << (word.shifts_left - before));
     }
     word.shifts_left -= shifts;
 }
@@ -168,12 +203,11 @@ INSITU_FN u32 finish_codeword(codeword word, u32 interval)
     u32 code = word.code | 0xFFFFU;
     if (code - word.code >= interval)
         code -= 0x8000U;
-    code <<= word.shifts_left;
-    code <<= put_byte(word, code);
-    put_byte(word, code);
+    for (u32 i = 0U; i < 2U; i++)
+        put_byte(word, code << word.shifts_left);
     if (word.last == 0xFFU)
         return word.size - 1U;
-    store_u8(word.bytes + (word.size - 1U), word.last);
+    store_u8(word.bytes + word.size, word.last);
     return word.size;
 }
 
@@ -192,30 +226,33 @@ KERNEL_MAIN(insitu_j2k_launch)
     if (thread_index() == 0U)
         most_chunks = 0U;
     prepare_states();
+    if (!leads)
+        hand_over(load_chunk(slot, 0U, chunk_count), 0U, lane);
     barrier();
     atomic_max(most_chunks, chunk_count);
     barrier();
 
-    u32 interval = 0x80000000U;
-    symbol_chunk coming = load_chunk(slot, 0U, leads ? chunk_count : 0U);
-    codeword word = {slot, 0U, 0U, 0U, 0U, 12U};
+    f32 interval = 1.0F;
+    codeword word = {slot - 1U, 0U, 0U, 0U, 0U, 12U};
+    /* Each turn loops once more for each byte, which keeps the longest block within the limit of a
+     * software Vulkan device. */
     u32 turns = most_chunks;
     ROLLED
     for (u32 turn = 0U; turn <= turns; turn++) {
         if (leads) {
-            symbol_chunk chunk = coming;
-            coming = load_chunk(slot, turn + 1U, chunk_count);
-            take_chunk(interval, chunk, lane, turn % 2U * CHUNK_WORDS * LANES + lane);
-            last_intervals[lane] = interval >> 16;
-        } else if (turn != 0U) {
-            u32 first_step = (turn - 1U) % 2U * CHUNK_WORDS * LANES + lane;
-            UNROLL
-            for (u32 i = 0U; i < CHUNK_WORDS; i += 2U)
-                put_steps(word, steps[first_step + i * LANES],
-                          steps[first_step + (i + 1U) * LANES]);
+            take_chunk(interval, turn, lane);
+            last_intervals[lane] = interval;
+        } else {
+            symbol_chunk coming = load_chunk(slot, turn + 1U, chunk_count);
+            if (turn != 0U) {
+                UNROLL
+                for (u32 i = 0U; i < CHUNK_WORDS; i++)
+                    put_steps(word, steps[(turn - 1U) % 2U][i][lane]);
+            }
+            hand_over(coming, turn + 1U, lane);
         }
         barrier();
     }
     if (!leads && chunk_count != 0U)
-        store_u32(coded, finish_codeword(word, last_intervals[lane]));
+        store_u32(coded, finish_codeword(word, U32(last_intervals[lane] * 32768.0F)));
 }

@@ -2,23 +2,39 @@
 
 /* A sample has up to two and a half symbols in a plane, and a block up to 4096 samples. */
 #define STAGED_WORDS (20U * (GROUP_SIZE < 128U ? GROUP_SIZE : 128U))
-SHARED u32 staged[STAGED_WORDS];
 
 /* `stage` takes a place, which is STAGED_START plus a count of symbols, and a low byte. */
-#if defined(GL_core_profile)
-/* GLSL's shared memory has no bytes, so they are added to words that are kept at zero. */
-#define STAGED_START 0U
-#define stage(at, symbol) atomic_or(staged[(at) / 4U], (0xFFU & (symbol)) << 8U * ((at) % 4U))
-#define clear_staged(word) staged[word] = 0U
-#elif defined(__CUDA_ARCH__)
+#if !defined(GL_core_profile)
+SHARED u32 staged[STAGED_WORDS];
+#define staged_word(index) staged[index]
+#define clear_staged(index) (void)(index)
+#ifdef __CUDA_ARCH__
 /* Given an index, nvcc works out the array's address again for each store. */
 #define STAGED_START U32(__cvta_generic_to_shared(staged))
 #define stage(at, symbol) asm volatile("st.shared.u8 [%0], %1;" : : "r"(at), "r"(symbol) : "memory")
-#define clear_staged(word) (void)(word)
 #else
 #define STAGED_START 0U
 #define stage(at, symbol) (((u8 *)staged)[at] = (u8)(symbol))
-#define clear_staged(word) (void)(word)
+#endif
+
+#elif !INSITU_PLAIN
+SHARED uint8_t staged[4U * STAGED_WORDS];
+#define STAGED_START 0U
+#define stage(at, symbol) staged[at] = uint8_t(symbol)
+#define clear_staged(index)
+u32 staged_word(u32 index)
+{
+    u32 at = 4U * index;
+    return pack32(u8vec4(staged[at], staged[at + 1U], staged[at + 2U], staged[at + 3U]));
+}
+
+#else
+/* Without bytes in shared memory, symbols are added to words that are kept at zero. */
+SHARED u32 staged[STAGED_WORDS];
+#define STAGED_START 0U
+#define stage(at, symbol) atomic_or(staged[(at) / 4U], (0xFFU & (symbol)) << 8U * ((at) % 4U))
+#define clear_staged(index) staged[index] = 0U
+#define staged_word(index) staged[index]
 #endif
 
 /* What one pass codes in a patch. */
@@ -115,7 +131,7 @@ INSITU_FN u32 flush_staged(u64 to, u32 count)
         stage(STAGED_START + count + thread_index(), INSITU_J2K_IDLE_SYMBOL);
     barrier();
     for (u32 i = thread_index(); i < chunks * (INSITU_J2K_SYMBOL_CHUNK / 4U); i += GROUP_SIZE) {
-        u32_array(to).at[i] = staged[i];
+        u32_array(to).at[i] = staged_word(i);
         clear_staged(i);
     }
     return chunks;
