@@ -69,7 +69,6 @@ ARRAY(u64_array, u64, 8);
 #define funnel_left __funnelshift_l
 #define count_ones(bits) U32(__popc(bits))
 #define lowest_bit(bits) U32(__ffs(I32(bits)) - 1)
-#define leading_zeros(bits) U32(__clz(I32(bits)))
 #define reverse_bits __brev
 /* The low halves of two words, in one. */
 #define pack_halves(low, high) __byte_perm(U32(low), U32(high), 0x5410)

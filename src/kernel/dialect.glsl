@@ -28,7 +28,6 @@
 
 #define count_ones(bits) U32(bitCount(bits))
 #define lowest_bit(bits) U32(findLSB(bits))
-#define leading_zeros(bits) U32(31 - findMSB(U32(bits)))
 #define highest_bit(bits) findMSB(U32(bits))
 #define reverse_bits bitfieldReverse
 #define pack_halves(low, high) bitfieldInsert(U32(low), U32(high), 16, 16)

@@ -219,6 +219,8 @@ static void the_deepest_blocks(void **state)
     batch *b = start_batch(state, 4, 4);
     for (u32 i = 0; i < (test_is_slow() ? 1U : 16U) * CONTENT_COUNT; i++)
         add_block(b, 64, 64, MOST_PLANES, i % CONTENT_COUNT);
+    for (u32 i = 0; i < 9; i++) /* enough to fill its subgroup */
+        add_block(b, 64, 64, MOST_PLANES, NOISE);
     check_batch(b);
 }
 

@@ -84,8 +84,7 @@ INSITU_FN patch_planes read_planes(patch_source source, u32 lowest_plane)
     planes.negative = 0U;
     planes.all_magnitudes = 0U;
     ROLLED
-    for (u32 y = 0U; y < 4U; y++)
-    {
+    for (u32 y = 0U; y < 4U; y++) {
         patch_row row = read_row(source, y);
         u32 even_and_odd[2] = {0U, 0U};
         UNROLL

@@ -1,7 +1,8 @@
 /* The MQ kernel. Its time is that of the longest block, so what counts is the delay from one symbol
  * to the next. Only the interval and the contexts' states feed back into the next symbol, so one
- * thread follows those alone. Its partner, a chunk behind, adds up the code, writes the bytes, and fetches the symbols to come.
- * The two are half a group apart, which lets them run at the same time. */
+ * thread follows those alone. Its partner, a chunk behind, adds up the code, writes the bytes, and
+ * fetches the symbols to come. The two are half a group apart, which lets them run at the same
+ * time. */
 
 CONST_TABLE(u32, mq_states, INSITU_J2K_MQ_STATE_COUNT) = {INSITU_J2K_MQ_STATES};
 
@@ -18,6 +19,7 @@ CONST_TABLE(u32, mq_states, INSITU_J2K_MQ_STATE_COUNT) = {INSITU_J2K_MQ_STATES};
 SHARED u32 successors[4U * INSITU_J2K_MQ_STATE_COUNT];
 SHARED u32 states[(INSITU_J2K_CONTEXTS + 1U) * LANES];
 
+/* Offsets are in bytes, which saves scaling them on the way to the next symbol. */
 #ifdef GL_core_profile
 #define AT_BYTE(words, offset) words[(offset) / 4U]
 #else
@@ -25,7 +27,7 @@ SHARED u32 states[(INSITU_J2K_CONTEXTS + 1U) * LANES];
 #endif
 
 #define BITS_OF_1 0x3F800000U
-#define BITS_OF_256 0x43800000U /* whose last place is a share's */
+#define BITS_OF_256 0x43800000U /* its last bit weighs 1 / 0x8000, as a share's does */
 
 /* A step is what a symbol does to the code: an addition, then a shift that is given as the exponent
  * of a float. */
@@ -120,7 +122,8 @@ INSITU_FN void take_chunk(INOUT(f32, interval), u32 index, u32 lane)
 {
     uvec4 first = symbols[index % 2U][0][lane];
     uvec4 second = symbols[index % 2U][1][lane];
-    u32 words[CHUNK_WORDS] = {first.x, first.y, first.z, first.w, second.x, second.y, second.z, second.w};
+    u32 words[CHUNK_WORDS] = {first.x,  first.y,  first.z,  first.w,
+                              second.x, second.y, second.z, second.w};
     u32 place = state_place(words[0], 0U, lane);
     u32 state = AT_BYTE(states, place);
     u32 latest[4];
@@ -130,7 +133,8 @@ INSITU_FN void take_chunk(INOUT(f32, interval), u32 index, u32 lane)
         u32 next = min(i + 1U, INSITU_J2K_SYMBOL_CHUNK - 1U);
         u32 next_place = state_place(words[next / 4U], next, lane);
         u32 next_state = AT_BYTE(states, next_place);
-        decision made = decide(interval, state, SCALED_BYTE(words[i / 4U] & 0x01010101U, i, UNLIKELY, 0U));
+        decision made =
+            decide(interval, state, SCALED_BYTE(words[i / 4U] & 0x01010101U, i, UNLIKELY, 0U));
         if (made.moves_on)
             AT_BYTE(states, place) = made.successor;
         state = made.moves_on ? made.successor : state;
@@ -138,7 +142,8 @@ INSITU_FN void take_chunk(INOUT(f32, interval), u32 index, u32 lane)
         place = next_place;
         latest[i % 4U] = made.step;
         if (i % 4U == 3U)
-            steps[index % 2U][i / 4U][lane] = make_uvec4(latest[0], latest[1], latest[2], latest[3]);
+            steps[index % 2U][i / 4U][lane] =
+                make_uvec4(latest[0], latest[1], latest[2], latest[3]);
     }
 }
 
@@ -147,7 +152,7 @@ INSITU_FN void take_chunk(INOUT(f32, interval), u32 index, u32 lane)
 INSITU_STRUCT(codeword)
 {
     u64 bytes; /* less one, where the standard has a dummy byte */
-    u32 size; /* counts `last`, which a carry may still change */
+    u32 size;  /* counts `last`, which a carry may still change */
     u32 last;
     u32 code;
     u32 gone;        /* as it will stand when the next byte is due */
@@ -183,17 +188,20 @@ INSITU_FN void put_steps(INOUT(codeword, word), uvec4 four)
         word.code = codes[i] << STEP_SHIFT(taken[i]);
         shifts += STEP_SHIFT(taken[i]);
     }
-    while (word.shifts_left <= shifts) {
-        /* A byte must not see the additions after it: they could carry into an FF. */
-        u32 code = codes[0];
-        u32 before = 0U;
-        UNROLL
-        for (u32 i = 1U; i < 4U; i++) {
-            bool is_earlier = shifts_before[i] < word.shifts_left;
-            code = is_earlier ? codes[i] : code;
-            before = is_earlier ? shifts_before[i] : before;
-        }
-        put_byte(word, code << (word.shifts_left - before));
+    /* A plain `while` would take twice the iterations, and lavapipe rations those. */
+    if (word.shifts_left <= shifts) {
+        do {
+            /* A byte must not see the additions after it: they could carry into an FF. */
+            u32 code = codes[0];
+            u32 before = 0U;
+            UNROLL
+            for (u32 i = 1U; i < 4U; i++) {
+                bool is_earlier = shifts_before[i] < word.shifts_left;
+                code = is_earlier ? codes[i] : code;
+                before = is_earlier ? shifts_before[i] : before;
+            }
+            put_byte(word, code << (word.shifts_left - before));
+        } while (word.shifts_left <= shifts);
     }
     word.shifts_left -= shifts;
 }
@@ -216,12 +224,12 @@ KERNEL_MAIN(insitu_j2k_launch)
     u32 lane = thread_index() % LANES;
     bool leads = thread_index() < LANES;
     u32 block = group_index() * LANES + lane;
-    u64 coded = binding_address(INSITU_J2K_BIND_CODED) + 8U * U64(block); /* its length is first */
+    coded_array coded = coded_array(binding_address(INSITU_J2K_BIND_CODED));
     u64 slot = binding_address(INSITU_J2K_BIND_SLOTS);
     u32 chunk_count = 0U;
-    if (block < constants.block_count && coded_array(coded).at[0].planes != 0U) {
+    if (block < constants.block_count && coded.at[block].planes != 0U) {
         slot += locate_block(binding_address(INSITU_J2K_BIND_TABLES), constants, block).slot;
-        chunk_count = load_u32(coded);
+        chunk_count = coded.at[block].length;
     }
     if (thread_index() == 0U)
         most_chunks = 0U;
@@ -234,8 +242,6 @@ KERNEL_MAIN(insitu_j2k_launch)
 
     f32 interval = 1.0F;
     codeword word = {slot - 1U, 0U, 0U, 0U, 0U, 12U};
-    /* Each turn loops once more for each byte, which keeps the longest block within the limit of a
-     * software Vulkan device. */
     u32 turns = most_chunks;
     ROLLED
     for (u32 turn = 0U; turn <= turns; turn++) {
@@ -254,5 +260,5 @@ KERNEL_MAIN(insitu_j2k_launch)
         barrier();
     }
     if (!leads && chunk_count != 0U)
-        store_u32(coded, finish_codeword(word, U32(last_intervals[lane] * 32768.0F)));
+        coded.at[block].length = finish_codeword(word, U32(last_intervals[lane] * 32768.0F));
 }
