@@ -25,11 +25,12 @@ if(INSITU_HAVE_CUDA)
   find_library(PEER_NVJPEG nvjpeg HINTS ${hints} PATH_SUFFIXES lib lib64)
 endif()
 if(PEER_NVJPEG)
+  add_library(bench_nvjpeg STATIC nvjpeg_peer.c)
+  target_include_directories(bench_nvjpeg SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS}
+                                                         ${PEER_NVJPEG_INCLUDE})
+  target_link_libraries(bench_nvjpeg PUBLIC bench_common ${PEER_NVJPEG} CUDA::cudart Threads::Threads)
   add_executable(bench_jpeg_cuda jpeg_cuda.c)
-  target_include_directories(bench_jpeg_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS}
-                                                            ${PEER_NVJPEG_INCLUDE})
-  target_link_libraries(bench_jpeg_cuda PRIVATE bench_common ${PEER_NVJPEG} CUDA::cudart
-                                                Threads::Threads)
+  target_link_libraries(bench_jpeg_cuda PRIVATE bench_nvjpeg)
 else()
   message(STATUS "Without nvcc and nvJPEG, the CUDA benchmark is left out")
 endif()

@@ -59,3 +59,9 @@ function(insitu_embed_glsl target symbol source)
   insitu_compile_glsl(${stem}.plain.spv ${source} -DINSITU_PLAIN=1 ${ARGN})
   insitu_embed_spirv(${target} ${symbol} ${stem}.spv ${stem}.plain.spv)
 endfunction()
+
+# Embeds any other compute shader.
+function(insitu_embed_shader target symbol source)
+  insitu_compile_glsl(${PROJECT_BINARY_DIR}/kernels/${symbol}.spv ${source} ${ARGN})
+  insitu_embed_spirv(${target} ${symbol} ${PROJECT_BINARY_DIR}/kernels/${symbol}.spv)
+endfunction()

@@ -25,6 +25,10 @@ static insitu_status record_launches(insitu_sequence *sequence, insitu_jpeg_plan
     case INSITU_DEVICE_CUDA:
         return insitu_jpeg_record_cuda(sequence, plan, &asked->batch, &sink);
 #endif
+#if INSITU_HAVE_VULKAN
+    case INSITU_DEVICE_VULKAN:
+        return insitu_jpeg_record_vulkan(sequence, plan, &asked->batch, &sink);
+#endif
     default:
         return INSITU_FAIL(INSITU_E_UNSUPPORTED, "jpeg: this build has no kernels for the device");
     }

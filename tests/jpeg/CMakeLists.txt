@@ -7,6 +7,7 @@ add_executable(test_jpeg main.c test_coding.c test_errors.c test_inputs.c test_o
                          test_sequences.c)
 target_link_libraries(test_jpeg PRIVATE jpeg_checks)
 insitu_add_device_test(test_jpeg)
+insitu_add_vulkan_test(test_jpeg *)
 
 add_executable(test_jpeg_reference test_reference.c oracle_reference.c
                                    ${PROJECT_SOURCE_DIR}/src/jpeg/reference.c)

@@ -8,10 +8,12 @@ add_executable(test_runtime main.c buffers.c devices.c kernel_launches.c logging
                             operations.c outputs.c replay.c reports.c sequences.c views.c)
 target_link_libraries(test_runtime PRIVATE runtime_fixture)
 insitu_add_device_test(test_runtime)
+insitu_add_vulkan_test(test_runtime *)
 
 add_executable(test_process process.c)
 target_link_libraries(test_process PRIVATE runtime_fixture)
 insitu_add_device_test(test_process)
+insitu_add_vulkan_test(test_process)
 
 if(INSITU_HAVE_CUDA)
   insitu_embed_cuda(runtime_fixture test_kernel_code kernels.cu)

@@ -19,9 +19,9 @@ INSITU_FN tile_job open_tile(const insitu_kernel_args &args)
     return {args, items[tile.item], tile, dynamic_shared<tile_memory>()};
 }
 
-INSITU_FN const insitu_jpeg_cuda_tables &tables_of(const insitu_kernel_args &args)
+INSITU_FN const insitu_jpeg_gpu_tables &tables_of(const insitu_kernel_args &args)
 {
-    return *(const insitu_jpeg_cuda_tables *)args.binding[INSITU_JPEG_BIND_TABLES];
+    return *(const insitu_jpeg_gpu_tables *)args.binding[INSITU_JPEG_BIND_TABLES];
 }
 
 INSITU_FN insitu_jpeg_own_codes *own_codes_of(const insitu_kernel_args &args)

@@ -1,0 +1,82 @@
+/* Codes a tile into segments, or counts its symbols. */
+#version 450
+#extension GL_GOOGLE_include_directive : require
+#define GROUP_SIZE INSITU_JPEG_TILE_BLOCKS
+#ifndef INSITU_JPEG_TILE_BLOCKS
+#define INSITU_JPEG_TILE_BLOCKS 96
+#endif
+#include "jpeg/vulkan/common.glsl"
+#include "kernel/source.glsl"
+
+#include "jpeg/vulkan/tile.glsl"
+
+#include "jpeg/vulkan/samples.glsl"
+#include "jpeg/vulkan/segments.glsl"
+#include "jpeg/vulkan/symbols.glsl"
+#include "jpeg/vulkan/transform.glsl"
+
+#define NO_DC 0x7FFFFFFF
+#define ENTRY_VECTORS (INSITU_JPEG_ENTRIES / 2U)
+
+/* By the blocks' order in the file. */
+shared i32 dc_terms[GROUP_SIZE];
+
+void add_counts()
+{
+    u64 counts = own_codes_of(tile.item);
+    for (u32 entry = thread; entry < 2U * INSITU_JPEG_ENTRIES; entry += TILE_BLOCKS) {
+        if (entries[entry] != 0U)
+            add_wide(counts + 8U * entry, entries[entry]);
+    }
+}
+
+void run()
+{
+    open_tile();
+    /* The tables are on their way while the pixels are. The standard codes follow the reciprocals. */
+    u64 own = own_codes_of(tile.item);
+    u64 codes = own != 0UL ? own + INSITU_JPEG_OWN_CODES_AT : BOUND(TABLES) + 2U * 64U * 4U;
+    uvec4 reciprocal = const_uvec4_array(BOUND(TABLES)).at[thread % 32U];
+    uvec4 code = uvec4(0U);
+    if (constants.is_counting == 0U && thread < ENTRY_VECTORS)
+        code = const_uvec4_array(codes).at[thread];
+    sample_tile();
+    if (thread < 32U)
+        reciprocals[thread] = uintBitsToFloat(reciprocal);
+    if (thread < ENTRY_VECTORS) {
+        [[unroll]] for (u32 i = 0U; i < 4U; i++)
+            entries[4U * thread + i] = code[i];
+    }
+    block_role role = find_role();
+    barrier();
+
+    block_terms terms = {NO_DC, uvec2(0U)};
+    if (role.has_data)
+        terms = transform_block(role.chroma);
+    dc_terms[role.order] = terms.dc;
+    barrier();
+
+    segment_span span = find_segment(role.mcu);
+    bool is_coded = role.mcu >= tile.lead && role.mcu < mcu_end;
+    /* A dummy repeats the DC before it, so its own difference is zero and others look past it. */
+    i32 dc_difference = is_coded && role.has_data ? terms.dc : 0;
+    if (is_coded && role.has_data &&
+        (!role.leading || role.mcu != span.first_mcu || tile.lead != 0U)) {
+        u32 earlier = role.order - role.dc_back;
+        while (dc_terms[earlier] == NO_DC)
+            earlier--;
+        dc_difference -= dc_terms[earlier];
+    }
+
+    if (constants.is_counting != 0U) {
+        if (is_coded)
+            walk_block(true, role.chroma, terms.nonzero, dc_difference);
+        barrier();
+        add_counts();
+    } else {
+        u32 bit_count = 0U;
+        if (is_coded)
+            bit_count = walk_block(false, role.chroma, terms.nonzero, dc_difference);
+        write_segments(role.order, span, bit_count);
+    }
+}

@@ -1,0 +1,93 @@
+/* A coding group's state, and which block of the tile each thread takes. Luma comes first, laid out
+ * as in the image, then Cb, then Cr. So a subgroup's blocks are of one kind and take about as long
+ * to code. The tile's MCUs are numbered from its lead, if it has one. */
+
+#define TILE_BLOCKS uint(GROUP_SIZE)
+
+/* A thread stays in one bank. */
+shared u32 words[INSITU_JPEG_BLOCK_WORDS * GROUP_SIZE];
+#define WORD(index, thread) words[(index) * TILE_BLOCKS + (thread)]
+
+u32 thread;
+insitu_jpeg_tile tile;
+u32 mcu_end;
+
+u32 width;
+u32 height;
+u32 mcu_columns;
+u32 x_shift;
+u32 y_shift;
+u32 mcu_blocks;
+u32 mcus;    /* that a tile can hold */
+u32 columns; /* of luma blocks */
+
+/* The thread's place among rows of `columns`. */
+u32 thread_column;
+u32 thread_row;
+
+void open_tile()
+{
+    thread = thread_index();
+    tile = TILE(group_index());
+    mcu_end = tile.lead + tile.mcu_count;
+    width = ITEM(tile.item).width;
+    height = ITEM(tile.item).height;
+    mcu_columns = ITEM(tile.item).mcu_columns;
+    u32 mcu = ITEM(tile.item).mcu;
+    x_shift = insitu_jpeg_x_shift(mcu);
+    y_shift = insitu_jpeg_y_shift(mcu);
+    mcu_blocks = insitu_jpeg_mcu_blocks(mcu);
+    mcus = mcu == INSITU_JPEG_MCU_420   ? TILE_BLOCKS / 6U
+           : mcu == INSITU_JPEG_MCU_422 ? TILE_BLOCKS / 4U
+           : mcu == INSITU_JPEG_MCU_444 ? TILE_BLOCKS / 3U
+                                        : TILE_BLOCKS;
+    columns = mcus << x_shift;
+    thread_row = U32(thread >= columns) + U32(thread >= 2U * columns);
+    thread_column = thread - thread_row * columns;
+}
+
+/* The column and row of one of the tile's MCUs. */
+uvec2 mcu_place(u32 mcu)
+{
+    u32 index = tile.first_mcu - tile.lead + mcu;
+    u32 row = index / mcu_columns;
+    return uvec2(index - row * mcu_columns, row);
+}
+
+u32 first_thread_of(u32 chroma_plane)
+{
+    return TILE_BLOCKS - (3U - chroma_plane) * mcus;
+}
+
+struct block_role {
+    u32 mcu;
+    u32 chroma;    /* 0 or 1 */
+    u32 order;     /* in the file, among the tile's blocks */
+    u32 dc_back;   /* how far back in that order its plane's last block is */
+    bool leading;  /* the first of its plane in its MCU */
+    bool has_data; /* in the tile, and no dummy past the image's edge */
+};
+
+block_role find_role()
+{
+    u32 luma_blocks = 1U << x_shift + y_shift;
+    if (thread >= mcus * luma_blocks) {
+        u32 plane = thread >= first_thread_of(2U) ? 2U : 1U;
+        u32 mcu = thread - first_thread_of(plane);
+        u32 order = mcu * mcu_blocks + luma_blocks + plane - 1U;
+        return block_role(mcu, 1U, order, mcu_blocks, true, mcu < mcu_end);
+    }
+    u32 mcu = thread_column >> x_shift;
+    u32 across = thread_column & x_shift;
+    u32 index = 2U * thread_row + across;
+    u32 last_column = (width - 1U) / 8U;
+    u32 last_row = (height - 1U) / 8U;
+    bool has_data = mcu < mcu_end;
+    if (((x_shift & ~last_column) | (y_shift & ~last_row)) != 0U) {
+        uvec2 place = mcu_place(mcu);
+        has_data = has_data && (place.x << x_shift) + across <= last_column &&
+                   (place.y << y_shift) + thread_row <= last_row;
+    }
+    return block_role(mcu, 0U, mcu * mcu_blocks + index,
+                      index == 0U ? mcu_blocks - luma_blocks + 1U : 1U, index == 0U, has_data);
+}
