@@ -57,7 +57,7 @@ int main(int argc, char **argv)
 {
     bench_options options = bench_parse(argc, argv);
     insitu_device *vulkan;
-    if (insitu_device_open_with("vulkan", INSITU_DEVICE(.queue_family = getenv("VK_TMP_FAMILY") != NULL), &vulkan) == INSITU_E_NO_DEVICE) {
+    if (insitu_device_open("vulkan", &vulkan) == INSITU_E_NO_DEVICE) {
         printf("SKIPPED: %s\n", insitu_error_message());
         return 0;
     }

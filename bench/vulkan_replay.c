@@ -190,7 +190,7 @@ int main(int argc, char **argv)
         uint32_t dispatches;
     } rows[] = {{"replay 1 dispatch", 1}, {"replay 100 dispatches", 100}};
     bench_options options = bench_parse(argc, argv);
-    if (insitu_device_open_with("vulkan", INSITU_DEVICE(.queue_family = getenv("VK_TMP_FAMILY") != NULL), &device) == INSITU_E_NO_DEVICE) {
+    if (insitu_device_open("vulkan", &device) == INSITU_E_NO_DEVICE) {
         printf("SKIPPED: %s\n", insitu_error_message());
         return 0;
     }

@@ -54,7 +54,8 @@ function(insitu_add_lavapipe_test name command)
   insitu_add_test(${name} "${command}" INSITU_TEST_DEVICE=vulkan INSITU_TEST_SLOW=1
                   VK_ICD_FILENAMES=${INSITU_LAVAPIPE} VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
                   VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT
-                  ${ARGN})
+                  INSITU_CACHE_DIR=${PROJECT_BINARY_DIR}/cache
+                  MESA_SHADER_CACHE_DIR=${PROJECT_BINARY_DIR}/cache-mesa ${ARGN})
   set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION
                        "Validation (Error|Warning|Performance);VUID-;SYNC-HAZARD")
 endfunction()
@@ -79,6 +80,9 @@ if(INSITU_HAVE_CUDA)
   add_subdirectory(cuda_sim)
 endif()
 add_subdirectory(runtime)
+if(INSITU_HAVE_VULKAN)
+  add_subdirectory(vulkan)
+endif()
 add_subdirectory(jpeg)
 foreach(operation j2k mel pipeline)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${operation}/CMakeLists.txt)

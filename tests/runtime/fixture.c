@@ -316,11 +316,39 @@ size_t count_log(const char *phrase, const char *other)
     return found;
 }
 
-uint64_t cached_bytes(void)
+insitu_device_info described(void)
 {
     insitu_device_info info = {.struct_size = sizeof info};
     assert_ok(insitu_device_describe(device, &info));
-    return info.cached_bytes;
+    return info;
+}
+
+bool is_lavapipe(void)
+{
+    insitu_device_info info = described();
+    return strstr(info.description, "llvmpipe") != NULL;
+}
+
+uint64_t cached_bytes(void)
+{
+    return described().cached_bytes;
+}
+
+char *swap_variable(const char *name, const char *value)
+{
+    const char *before = getenv(name);
+    char *copy = before ? strdup(before) : NULL;
+    setenv(name, value, 1);
+    return copy;
+}
+
+void restore_variable(const char *name, char *before)
+{
+    if (before)
+        setenv(name, before, 1);
+    else
+        unsetenv(name);
+    free(before);
 }
 
 void close_device(void)

@@ -87,6 +87,13 @@ void start_log(insitu_log_level level);
 /* How many of those lines hold both phrases. `other` may be NULL. */
 size_t count_log(const char *phrase, const char *other);
 
+insitu_device_info described(void);
+bool is_lavapipe(void);
+
+/* Sets a variable of the environment, and returns what restore_variable needs to undo that. */
+char *swap_variable(const char *name, const char *value);
+void restore_variable(const char *name, char *before);
+
 uint64_t cached_bytes(void);
 uint64_t now_ns(void);
 void sleep_ns(uint64_t duration);

@@ -88,6 +88,65 @@ TEST(a_kernel_may_have_more_than_48_kib_of_shared_memory)
         assert_int_equal(after[i], before[REVERSE_WORDS - 1 - i]);
 }
 
+TEST(a_grid_has_three_dimensions)
+{
+    static const char constants[INSITU_MAX_CONSTANT_BYTES];
+    insitu_buffer *out = new_buffer(INSITU_MEMORY_DEVICE, sizeof(insitu_kernel_args));
+    insitu_launch launch = *INSITU_LAUNCH(.kernel = kernels[KERNEL_ECHO], .group_count = 2, .bindings = &(insitu_binding){whole(out), INSITU_WRITE},
+        .binding_count = 1, .constants = constants, .constant_bytes = sizeof constants, .group_count_y = 3, .group_count_z = 5);
+    insitu_sequence *sequence = new_sequence();
+    assert_ok(insitu_record_launch(sequence, &launch));
+    assert_ok(insitu_sequence_run(sequence, OWN));
+    insitu_kernel_args args = echo(out);
+    assert_int_equal(args.group_count, 30);
+    assert_memory_equal(args.grid, ((uint32_t[]){2, 3, 5, 0}), sizeof args.grid);
+
+    launch.group_count_y = 65536;
+    assert_fails(insitu_record_launch(sequence, &launch), INSITU_E_LIMIT, "group_count_y");
+    launch.group_count_y = launch.group_count_z = 65535;
+    assert_fails(insitu_record_launch(sequence, &launch), INSITU_E_LIMIT, "8589672450 groups");
+}
+
+TEST(constants_can_change_between_runs)
+{
+    insitu_buffer *words = new_words(100, 0);
+    insitu_sequence *sequence = new_sequence();
+    assert_ok(insitu_record_fill(sequence, whole(words), 0));
+    for (int i = 0; i < 5; i++)
+        assert_ok(record_add(sequence, words, words, 1));
+    /* Enough runs for a GPU's graph to be built again. */
+    for (uint32_t run = 0; run < 60; run++) {
+        assert_ok(insitu_sequence_set_constants(sequence, 3, 0, (uint32_t[]){run / 20, 100}, 8));
+        assert_ok(insitu_sequence_run(sequence, OWN));
+        assert_words(words, 4 + run / 20);
+    }
+    const uint32_t constants[3] = {0};
+    assert_fails(insitu_sequence_set_constants(sequence, 3, 0, constants, 12), INSITU_E_ARGUMENT, "has 8 bytes");
+    assert_fails(insitu_sequence_set_constants(sequence, 0, 0, constants, 8), INSITU_E_ARGUMENT, "no launch 0");
+    assert_fails(insitu_sequence_set_constants(sequence, 6, 0, constants, 8), INSITU_E_ARGUMENT, "has 6");
+    insitu_view image = new_image(8, 8, 1);
+    assert_ok(insitu_record_jpeg(sequence, &image, 1, NULL, new_output(4096, 1)));
+    assert_fails(insitu_sequence_set_constants(sequence, 6, 0, constants, 8), INSITU_E_ARGUMENT, "built-in");
+    assert_ok(insitu_sequence_submit(sequence, OWN));
+    assert_fails(insitu_sequence_set_constants(sequence, 3, 0, constants, 8), INSITU_E_STATE, "running");
+}
+
+TEST(a_launch_must_give_what_its_kernel_says_it_takes)
+{
+    insitu_buffer *words = new_words(1, 0);
+    const insitu_binding bindings[] = {{whole(words), INSITU_WRITE}, {whole(words), INSITU_READ}};
+    insitu_launch launch = *INSITU_LAUNCH(.kernel = kernels[KERNEL_ADD], .group_count = 1, .bindings = bindings, .binding_count = 1,
+                                          .constants = (uint32_t[3]){0}, .constant_bytes = 8);
+    assert_fails(insitu_record_launch(new_sequence(), &launch), INSITU_E_ARGUMENT, "binding_count is 1, and the kernel takes 2");
+    launch.binding_count = 2;
+    launch.constant_bytes = 12;
+    assert_fails(insitu_record_launch(new_sequence(), &launch), INSITU_E_ARGUMENT, "constant_bytes is 12, and the kernel takes 8");
+    insitu_kernel *kernel;
+    if (!on_vulkan)
+        assert_fails(insitu_kernel_create(device, INSITU_KERNEL(.name = "special", .specialization = &(uint32_t){1}, .specialization_count = 1), &kernel),
+                     INSITU_E_UNSUPPORTED, "SPIR-V");
+}
+
 TEST(zero_groups_launch_nothing)
 {
     insitu_buffer *out = new_words(sizeof(insitu_kernel_args) / 4, 5);
@@ -124,7 +183,7 @@ TEST(wrong_launches_are_refused)
     for (size_t i = 0; i < COUNT_OF(wrong) - !on_gpu; i++) {
         insitu_launch launch = wrong[i];
         launch.struct_size = sizeof launch;
-        launch.kernel = kernels[KERNEL_ADD];
+        launch.kernel = kernels[KERNEL_ECHO];
         launch.group_count = 1;
         insitu_status status = insitu_record_launch(sequence, &launch);
         if (status != INSITU_E_ARGUMENT && status != INSITU_E_LIMIT)

@@ -1,6 +1,7 @@
 #include "backend/vulkan/context.h"
 
 #include "backend/vulkan/memory.h"
+#include "backend/vulkan/pipeline.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +13,7 @@
 /* For sizing grids, where the driver does not tell. */
 #define USUAL_PROCESSORS 32
 /* A driver's own wait may sleep, and waking takes longer than a short run. */
-#define SPIN_NS 500000
+#define SPIN_NS 2000000
 
 bool insitu_vk_forked(const insitu_vk_context *context)
 {
@@ -248,6 +249,7 @@ void insitu_vk_context_destroy(insitu_vk_context *context)
 {
     if (insitu_vk_forked(context))
         return;
+    insitu_vk_destroy_built_ins(context);
     insitu_vk_destroy_couriers(context);
     insitu_vk_destroy_stores(context);
     if (context->launch_layout)
@@ -333,7 +335,7 @@ static VkResult wait_for_fence(const insitu_vk_context *context, VkFence fence, 
     uint64_t deadline = insitu_deadline(timeout_ns);
     /* A software device needs the processor that a spin would take. */
     bool spins =
-        context->properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU && !getenv("VK_TMP_NOSPIN");
+        context->properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU;
     uint64_t spin_end = insitu_deadline(spins ? SPIN_NS : 0);
     for (;;) {
         VkResult result = context->vk.GetFenceStatus(context->handle, fence);

@@ -12,6 +12,7 @@
 
 typedef struct insitu_vk_store insitu_vk_store;
 typedef struct insitu_vk_courier insitu_vk_courier;
+typedef struct insitu_vk_pipeline insitu_vk_pipeline;
 
 /* A VkQueue. In the runtime, a queue is a sequence's. */
 typedef struct insitu_vk_lane {
@@ -53,6 +54,8 @@ typedef struct insitu_vk_context {
     insitu_vk_store *stores;
     insitu_vk_courier *couriers; /* idle ones */
     insitu_monitor progress;     /* for tickets */
+
+    insitu_vk_pipeline *built_ins; /* under INSITU_LOCK_LOAD */
 
     /* For finding one to share, under INSITU_LOCK_LOAD. */
     unsigned references;

@@ -279,16 +279,49 @@ static insitu_status compile_cached(const build *b)
     return status;
 }
 
-void insitu_vk_kernel_unload(insitu_kernel *kernel)
+static void destroy_pipeline(const insitu_vk_context *context, insitu_vk_pipeline *pipeline)
 {
-    const insitu_vk_context *context = kernel->device->state;
-    insitu_vk_pipeline *pipeline = kernel->module;
     if (pipeline && !insitu_vk_forked(context)) {
         context->vk.DestroyPipeline(context->handle, pipeline->handle, NULL);
         context->vk.DestroyPipelineLayout(context->handle, pipeline->layout, NULL);
         context->vk.DestroyDescriptorSetLayout(context->handle, pipeline->set_layout, NULL);
     }
     free(pipeline);
+}
+
+void insitu_vk_kernel_unload(insitu_kernel *kernel)
+{
+    if (!kernel->built_in)
+        destroy_pipeline(kernel->device->state, kernel->module);
+}
+
+void insitu_vk_destroy_built_ins(insitu_vk_context *context)
+{
+    while (context->built_ins) {
+        insitu_vk_pipeline *pipeline = context->built_ins;
+        context->built_ins = pipeline->next;
+        destroy_pipeline(context, pipeline);
+    }
+}
+
+static insitu_vk_pipeline *find_built_in(const insitu_vk_context *context, const insitu_kernel_params *params)
+{
+    size_t count = params->specialization_count;
+    insitu_vk_pipeline *pipeline = context->built_ins;
+    while (pipeline && (pipeline->code != params->code || pipeline->specialization_count != count ||
+                        (count != 0 && memcmp(pipeline->specialization, params->specialization, count * sizeof(uint32_t)) != 0)))
+        pipeline = pipeline->next;
+    return pipeline;
+}
+
+static void add_built_in(insitu_vk_context *context, insitu_vk_pipeline *pipeline, const insitu_kernel_params *params)
+{
+    pipeline->code = params->code;
+    pipeline->specialization_count = params->specialization_count;
+    for (uint32_t i = 0; i < params->specialization_count; i++)
+        pipeline->specialization[i] = params->specialization[i];
+    pipeline->next = context->built_ins;
+    context->built_ins = pipeline;
 }
 
 static insitu_status build_pipeline(build *b, uint32_t *words, size_t size)
@@ -308,15 +341,19 @@ insitu_status insitu_vk_kernel_load(insitu_kernel *kernel)
     if (!kernel->params.code || size == 0 || size > INT32_MAX || size % sizeof(uint32_t) != 0)
         return INSITU_FAIL(INSITU_E_ARGUMENT,
                            "Vulkan needs SPIR-V code, and its code_size, which is a multiple of 4");
-    build b = {.context = kernel->device->state,
-               .kernel = kernel,
-               .pipeline = calloc(1, sizeof *b.pipeline)};
+    build b = {.context = kernel->device->state, .kernel = kernel};
+    kernel->module = kernel->built_in ? find_built_in(b.context, &kernel->params) : NULL;
+    if (kernel->module)
+        return INSITU_OK;
+    b.pipeline = calloc(1, sizeof *b.pipeline + kernel->params.specialization_count * sizeof(uint32_t));
     kernel->module = b.pipeline;
     uint32_t *aligned = malloc(size);
     insitu_status status =
         aligned && b.pipeline ? build_pipeline(&b, aligned, size) : INSITU_OUT_OF_MEMORY();
     free(aligned);
     if (status != INSITU_OK)
-        insitu_vk_kernel_unload(kernel);
+        destroy_pipeline(b.context, b.pipeline);
+    else if (kernel->built_in)
+        add_built_in(b.context, b.pipeline, &kernel->params);
     return insitu_vk_leave(kernel->device, status);
 }

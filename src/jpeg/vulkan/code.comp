@@ -1,10 +1,7 @@
 /* Codes a tile into segments, or counts its symbols. */
 #version 450
 #extension GL_GOOGLE_include_directive : require
-#define GROUP_SIZE INSITU_JPEG_TILE_BLOCKS
-#ifndef INSITU_JPEG_TILE_BLOCKS
-#define INSITU_JPEG_TILE_BLOCKS 96
-#endif
+#define GROUP_SIZE 96
 #include "jpeg/vulkan/common.glsl"
 #include "kernel/source.glsl"
 
@@ -14,6 +11,10 @@
 #include "jpeg/vulkan/segments.glsl"
 #include "jpeg/vulkan/symbols.glsl"
 #include "jpeg/vulkan/transform.glsl"
+
+#if GROUP_SIZE != INSITU_JPEG_TILE_BLOCKS
+#error "a thread for each block"
+#endif
 
 #define NO_DC 0x7FFFFFFF
 #define ENTRY_VECTORS (INSITU_JPEG_ENTRIES / 2U)

@@ -10,9 +10,7 @@
 #include "jpeg/gpu/layout.h"
 
 /* A multiple of the blocks in every kind of MCU, whose words fit 32 KiB of shared memory. */
-#ifndef INSITU_JPEG_TILE_BLOCKS
 #define INSITU_JPEG_TILE_BLOCKS 96
-#endif
 
 #define INSITU_JPEG_PACKED_SEGMENT_BYTES 16U
 

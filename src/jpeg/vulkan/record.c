@@ -4,18 +4,17 @@
 #include "jpeg/vulkan/layout.h"
 #include "runtime/builtin.h"
 #include "runtime/error.h"
-#include <stdlib.h>
 
 #define HUFFMAN_TABLES 4
 
-extern const unsigned char insitu_jpeg_wide_spirv[], insitu_jpeg_code_spirv[], insitu_jpeg_tables_spirv[], insitu_jpeg_measure_spirv[], insitu_jpeg_write_spirv[];
-extern const size_t insitu_jpeg_wide_spirv_size, insitu_jpeg_code_spirv_size, insitu_jpeg_tables_spirv_size, insitu_jpeg_measure_spirv_size, insitu_jpeg_write_spirv_size;
+extern const unsigned char insitu_jpeg_code_spirv[], insitu_jpeg_tables_spirv[], insitu_jpeg_measure_spirv[], insitu_jpeg_write_spirv[];
+extern const size_t insitu_jpeg_code_spirv_size, insitu_jpeg_tables_spirv_size, insitu_jpeg_measure_spirv_size, insitu_jpeg_write_spirv_size;
 #define KERNEL(name) "insitu_jpeg_" #name, insitu_jpeg_##name##_spirv, &insitu_jpeg_##name##_spirv_size
 
 /* One kernel both counts and codes, since it is the one that takes long to compile. */
-static insitu_jpeg_stage count_stage = {KERNEL(code), BIT(ITEMS) | BIT(TILES) | BIT(TABLES) | BIT(OWN_CODES), BIT(OWN_CODES)};
+static const insitu_jpeg_stage count_stage = {KERNEL(code), BIT(ITEMS) | BIT(TILES) | BIT(TABLES) | BIT(OWN_CODES), BIT(OWN_CODES)};
 static const insitu_jpeg_stage tables_stage = {KERNEL(tables), BIT(ITEMS) | BIT(OWN_CODES), BIT(OWN_CODES)};
-static insitu_jpeg_stage code_stage = {KERNEL(code), BIT(ITEMS) | BIT(TILES) | BIT(TABLES) | BIT(OWN_CODES) | BIT(BIT_SUMS),
+static const insitu_jpeg_stage code_stage = {KERNEL(code), BIT(ITEMS) | BIT(TILES) | BIT(TABLES) | BIT(OWN_CODES) | BIT(BIT_SUMS),
     BIT(BITS) | BIT(SEGMENTS) | BIT(BIT_SUMS) | BIT(SCANS)};
 static const insitu_jpeg_stage measure_stage = {KERNEL(measure), BIT(ITEMS) | BIT(OWN_CODES) | BIT(BITS) | BIT(SEGMENTS) | BIT(BIT_SUMS) | BIT(SCANS),
     BIT(SEGMENTS) | BIT(SCANS)};
@@ -34,8 +33,7 @@ insitu_status insitu_jpeg_record_vulkan(insitu_sequence *sequence, insitu_jpeg_p
                                       const insitu_batch *batch, const insitu_sink *sink)
 {
     insitu_jpeg_launches all;
-    if (getenv("VK_TMP_WIDE")) { count_stage.code = code_stage.code = insitu_jpeg_wide_spirv; count_stage.code_size = code_stage.code_size = &insitu_jpeg_wide_spirv_size; }
-    INSITU_TRY(insitu_jpeg_begin_launches(&all, sequence, plan, sink, getenv("VK_TMP_WIDE") ? 192 : INSITU_JPEG_TILE_BLOCKS));
+    INSITU_TRY(insitu_jpeg_begin_launches(&all, sequence, plan, sink, INSITU_JPEG_TILE_BLOCKS));
     uint32_t segments = all.constants.segment_count;
     const insitu_piece scratch[] = {
         {&all.ranges[INSITU_JPEG_BIND_BITS], all.bits_size},

@@ -1,0 +1,201 @@
+/* A driver that fails. The library gets its functions from this test, which can make any call give
+ * an error. The validation layer reports what is then leaked or misused. */
+#include "application.h"
+#include "shaders.h"
+
+static atomic_int calls_to_failure; /* zero for never */
+static VkResult failure;
+static bool is_lost;
+
+static VkResult injected(void)
+{
+    if (!is_lost && (calls_to_failure == 0 || --calls_to_failure != 0))
+        return VK_SUCCESS;
+    is_lost = failure == VK_ERROR_DEVICE_LOST;
+    return failure;
+}
+
+#define WRAP(name, parameters, ...) \
+    static VKAPI_ATTR VkResult VKAPI_CALL failing_##name parameters \
+    { \
+        VkResult result = injected(); \
+        return result != VK_SUCCESS ? result : vk##name(__VA_ARGS__); \
+    }
+#define WRAP_CREATE(type) \
+    WRAP(Create##type, (VkDevice owner, const Vk##type##CreateInfo *info, const VkAllocationCallbacks *hooks, Vk##type *made), owner, info, hooks, made)
+
+WRAP_CREATE(Buffer)
+WRAP_CREATE(CommandPool)
+WRAP_CREATE(DescriptorPool)
+WRAP_CREATE(DescriptorSetLayout)
+WRAP_CREATE(Fence)
+WRAP_CREATE(PipelineCache)
+WRAP_CREATE(PipelineLayout)
+WRAP_CREATE(QueryPool)
+WRAP_CREATE(Semaphore)
+WRAP_CREATE(ShaderModule)
+WRAP(AllocateCommandBuffers, (VkDevice owner, const VkCommandBufferAllocateInfo *info, VkCommandBuffer *made), owner, info, made)
+WRAP(AllocateDescriptorSets, (VkDevice owner, const VkDescriptorSetAllocateInfo *info, VkDescriptorSet *made), owner, info, made)
+WRAP(AllocateMemory, (VkDevice owner, const VkMemoryAllocateInfo *info, const VkAllocationCallbacks *hooks, VkDeviceMemory *made), owner, info, hooks, made)
+WRAP(BeginCommandBuffer, (VkCommandBuffer commands, const VkCommandBufferBeginInfo *info), commands, info)
+WRAP(BindBufferMemory, (VkDevice owner, VkBuffer buffer, VkDeviceMemory memory, VkDeviceSize offset), owner, buffer, memory, offset)
+WRAP(CreateComputePipelines, (VkDevice owner, VkPipelineCache cache, uint32_t count, const VkComputePipelineCreateInfo *info, const VkAllocationCallbacks *hooks, VkPipeline *made), owner, cache, count, info, hooks, made)
+WRAP(MapMemory, (VkDevice owner, VkDeviceMemory memory, VkDeviceSize offset, VkDeviceSize size, VkMemoryMapFlags flags, void **mapped), owner, memory, offset, size, flags, mapped)
+WRAP(QueueSubmit, (VkQueue queue, uint32_t count, const VkSubmitInfo *info, VkFence fence), queue, count, info, fence)
+
+static VKAPI_ATTR VkResult VKAPI_CALL failing_EndCommandBuffer(VkCommandBuffer commands)
+{
+    VK_OK(vkEndCommandBuffer(commands));
+    return injected();
+}
+
+/* It waits, so that a run asks once however long it takes. */
+static VKAPI_ATTR VkResult VKAPI_CALL failing_GetFenceStatus(VkDevice owner, VkFence fence)
+{
+    VkResult result = injected();
+    return result != VK_SUCCESS ? result : vkWaitForFences(owner, 1, &fence, VK_TRUE, UINT64_MAX);
+}
+
+static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL find_for_device(VkDevice owner, const char *name)
+{
+#define ROW(function) {"vk" #function, (PFN_vkVoidFunction)failing_##function}
+    static const struct {
+        const char *name;
+        PFN_vkVoidFunction function;
+    } rows[] = {ROW(AllocateCommandBuffers), ROW(AllocateDescriptorSets), ROW(AllocateMemory), ROW(BeginCommandBuffer), ROW(BindBufferMemory),
+                ROW(CreateBuffer), ROW(CreateCommandPool), ROW(CreateComputePipelines), ROW(CreateDescriptorPool), ROW(CreateDescriptorSetLayout),
+                ROW(CreateFence), ROW(CreatePipelineCache), ROW(CreatePipelineLayout), ROW(CreateQueryPool), ROW(CreateSemaphore), ROW(CreateShaderModule),
+                ROW(EndCommandBuffer), ROW(GetFenceStatus), ROW(MapMemory), ROW(QueueSubmit)};
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        if (strcmp(rows[i].name, name) == 0)
+            return rows[i].function;
+    return vkGetDeviceProcAddr(owner, name);
+}
+
+static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL find_for_instance(VkInstance instance, const char *name)
+{
+    return strcmp(name, "vkGetDeviceProcAddr") == 0 ? (PFN_vkVoidFunction)find_for_device : vkGetInstanceProcAddr(instance, name);
+}
+
+/* A program that uses most of the back end, as stages that can each be tried again. */
+typedef struct program {
+    const application *app;
+    insitu_device *device;
+    insitu_kernel *kernels[2];
+    insitu_buffer *words;
+    insitu_buffer *host;
+    insitu_sequence *sequences[2];
+} program;
+
+static insitu_status record_work(void *user, insitu_sequence *sequence)
+{
+    program *p = user;
+    insitu_range table;
+    insitu_status status = insitu_sequence_table(sequence, NULL, 32, &table);
+    if (!status)
+        status = insitu_record_launch(sequence, INSITU_LAUNCH(.kernel = p->kernels[1], .group_count = 1, .bindings = &(insitu_binding){table, INSITU_WRITE}, .binding_count = 1));
+    return status ? status : record_scale(sequence, p->kernels[0], whole(p->words), table, 4);
+}
+
+static insitu_status run_both(program *p)
+{
+    uint32_t *first = insitu_buffer_host_pointer(p->host);
+    *first = 0;
+    insitu_status status = insitu_sequence_submit(p->sequences[0], OWN);
+    if (status)
+        return status;
+    status = insitu_sequence_after(p->sequences[1], p->sequences[0]);
+    if (!status)
+        status = insitu_sequence_run(p->sequences[1], OWN);
+    insitu_status earlier = insitu_sequence_wait(p->sequences[0], INSITU_FOREVER);
+    if (!status && !earlier)
+        assert_int_equal(*first, 7);
+    return status ? status : earlier;
+}
+
+enum { STAGES = 12 };
+
+static insitu_status run_stage(program *p, int stage)
+{
+    insitu_vulkan_device_params params = application_params(p->app);
+    params.get_instance_proc_addr = find_for_instance;
+    switch (stage) {
+    case 0:
+        return insitu_vulkan_device_wrap(&params, NULL, &p->device);
+    case 1:
+        return create_scale(p->device, 3, &p->kernels[0]);
+    case 2:
+        return insitu_kernel_create(p->device, SHADER(addressed), &p->kernels[1]);
+    case 3:
+        return insitu_buffer_create(p->device, INSITU_MEMORY_DEVICE, 32, &p->words);
+    case 4:
+        return insitu_buffer_create(p->device, INSITU_MEMORY_HOST, 32, &p->host);
+    case 5:
+    case 6:
+        return insitu_sequence_create(p->device, INSITU_SEQUENCE(.timestamps = stage == 5), &p->sequences[stage - 5]);
+    case 7:
+        return insitu_record_operation(p->sequences[0], INSITU_OPERATION(.user = p, .record = record_work));
+    case 8:
+        return insitu_record_copy(p->sequences[1], whole(p->host), whole(p->words));
+    case 9:
+        return insitu_buffer_upload(p->words, 0, "word", 4);
+    default:
+        return run_both(p);
+    }
+}
+
+/* False once the program makes fewer calls than that. */
+static bool fail_at(const application *app, int call)
+{
+    program p = {app};
+    calls_to_failure = call;
+    is_lost = false;
+    for (int stage = 0; stage < STAGES; stage++) {
+        insitu_status status = run_stage(&p, stage);
+        if (status == INSITU_OK)
+            continue;
+        assert_int_equal(calls_to_failure, 0);
+        assert_int_equal(status, is_lost ? INSITU_E_DEVICE : INSITU_E_MEMORY);
+        if (!is_lost) {
+            assert_ok(run_stage(&p, stage));
+            continue;
+        }
+        for (size_t i = 0; i < 2 && p.sequences[i]; i++) {
+            assert_false(insitu_sequence_is_usable(p.sequences[i]));
+            assert_int_equal(insitu_sequence_run(p.sequences[i], OWN), INSITU_E_DEVICE);
+        }
+        break;
+    }
+    for (size_t i = 0; i < 2; i++) {
+        insitu_sequence_destroy(p.sequences[i]);
+        insitu_kernel_destroy(p.kernels[i]);
+    }
+    insitu_buffer_destroy(p.words);
+    insitu_buffer_destroy(p.host);
+    insitu_device_close(p.device);
+    return calls_to_failure == 0;
+}
+
+static void fail_each_call_with(VkResult result)
+{
+    application app;
+    application_open(&app, described().description, VK_API_VERSION_1_2);
+    char *before = swap_variable("INSITU_VULKAN_DISABLE", "unified");
+    failure = result;
+    int call = 1;
+    while (fail_at(&app, call))
+        call++;
+    restore_variable("INSITU_VULKAN_DISABLE", before);
+    application_close(&app);
+    assert_true(call > 50);
+}
+
+TEST(any_call_may_run_out_of_memory_and_then_be_tried_again)
+{
+    fail_each_call_with(VK_ERROR_OUT_OF_DEVICE_MEMORY);
+}
+
+TEST(the_device_may_be_lost_at_any_call)
+{
+    fail_each_call_with(VK_ERROR_DEVICE_LOST);
+}
