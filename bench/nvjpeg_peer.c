@@ -164,6 +164,7 @@ const char *nvjpeg_start(void)
 {
     static char name[32];
     PEER_OK(cudaFree(NULL));
-    snprintf(name, sizeof name, "nvJPEG %d.%d.%d", NVJPEG_VER_MAJOR, NVJPEG_VER_MINOR, NVJPEG_VER_PATCH);
+    snprintf(name, sizeof name, "nvJPEG %d.%d.%d", NVJPEG_VER_MAJOR, NVJPEG_VER_MINOR,
+             NVJPEG_VER_PATCH);
     return name;
 }

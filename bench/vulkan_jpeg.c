@@ -17,7 +17,8 @@ static insitu_device *open_cuda_twin(const char *description)
     return cuda;
 }
 
-static void compare_with_cuda(const bench_options *options, insitu_device *vulkan, insitu_device *cuda, double *our_ms)
+static void compare_with_cuda(const bench_options *options, insitu_device *vulkan,
+                              insitu_device *cuda, double *our_ms)
 {
     bench_print_heading("our CUDA ms");
     for (size_t i = 0; i < jpeg_row_count; i++) {
@@ -39,7 +40,8 @@ static void compare_with_cuda(const bench_options *options, insitu_device *vulka
 }
 
 #if BENCH_HAVE_NVJPEG
-static void compare_with_nvjpeg(const bench_options *options, insitu_device *cuda, const double *our_ms)
+static void compare_with_nvjpeg(const bench_options *options, insitu_device *cuda,
+                                const double *our_ms)
 {
     const char *peer = nvjpeg_start();
     bench_print_heading("nvJPEG ms");
@@ -47,7 +49,8 @@ static void compare_with_nvjpeg(const bench_options *options, insitu_device *cud
         if (!bench_wanted(options, jpeg_rows[i].name) || jpeg_rows[i].cuda_target == 0)
             continue;
         jpeg_job job = jpeg_job_open(cuda, &jpeg_rows[i], options->photos);
-        bench_print_row(jpeg_rows[i].name, our_ms[i], nvjpeg_time_ms(&job), jpeg_rows[i].workload == WORK_FRAME, peer);
+        bench_print_row(jpeg_rows[i].name, our_ms[i], nvjpeg_time_ms(&job),
+                        jpeg_rows[i].workload == WORK_FRAME, peer);
         jpeg_job_close(&job);
     }
 }

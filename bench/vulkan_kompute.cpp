@@ -22,8 +22,11 @@ uint32_t index_of(const char *name)
 {
     const kp::Manager lister;
     const std::vector<vk::PhysicalDevice> devices = lister.listDevices();
-    auto is_named = [name](vk::PhysicalDevice device) { return std::strcmp(device.getProperties().deviceName, name) == 0; };
-    return static_cast<uint32_t>(std::find_if(devices.begin(), devices.end(), is_named) - devices.begin());
+    auto is_named = [name](vk::PhysicalDevice device) {
+        return std::strcmp(device.getProperties().deviceName, name) == 0;
+    };
+    return static_cast<uint32_t>(std::find_if(devices.begin(), devices.end(), is_named) -
+                                 devices.begin());
 }
 
 void *open_replay(const char *name, uint32_t dispatches)
@@ -38,8 +41,10 @@ void *open_replay(const char *name, uint32_t dispatches)
     for (uint32_t i = 0; i < dispatches; i++) {
         /* Kompute does not order one dispatch after another by itself. */
         if (i != 0)
-            state->sequence->record<kp::OpMemoryBarrier>(state->tensors, vk::AccessFlagBits::eShaderWrite, vk::AccessFlagBits::eShaderRead,
-                vk::PipelineStageFlagBits::eComputeShader, vk::PipelineStageFlagBits::eComputeShader);
+            state->sequence->record<kp::OpMemoryBarrier>(
+                state->tensors, vk::AccessFlagBits::eShaderWrite, vk::AccessFlagBits::eShaderRead,
+                vk::PipelineStageFlagBits::eComputeShader,
+                vk::PipelineStageFlagBits::eComputeShader);
         state->sequence->record<kp::OpAlgoDispatch>(algorithm);
     }
     return state;

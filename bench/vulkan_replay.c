@@ -20,13 +20,18 @@ static void *open_ours(const char *name, uint32_t dispatches)
     (void)name;
     ours *state = bench_allocate(sizeof *state);
     insitu_kernel *kernel;
-    BENCH_OK(insitu_kernel_create(device, INSITU_KERNEL(.name = "count", .code = bench_count_code, .code_size = bench_count_code_size), &kernel));
+    BENCH_OK(insitu_kernel_create(device,
+                                  INSITU_KERNEL(.name = "count", .code = bench_count_code,
+                                                .code_size = bench_count_code_size),
+                                  &kernel));
     BENCH_OK(insitu_buffer_create(device, INSITU_MEMORY_DEVICE, WORD_BYTES, &state->words));
     const insitu_binding words = {{state->words, 0, WORD_BYTES}, INSITU_READ | INSITU_WRITE};
     BENCH_OK(insitu_run_fill(device, words.range, 0, INSITU_OWN_STREAM));
     BENCH_OK(insitu_sequence_create(device, NULL, &state->sequence));
     for (uint32_t i = 0; i < dispatches; i++)
-        BENCH_OK(insitu_record_launch(state->sequence, INSITU_LAUNCH(.kernel = kernel, .group_count = REPLAY_GROUPS, .bindings = &words, .binding_count = 1)));
+        BENCH_OK(insitu_record_launch(state->sequence,
+                                      INSITU_LAUNCH(.kernel = kernel, .group_count = REPLAY_GROUPS,
+                                                    .bindings = &words, .binding_count = 1)));
     insitu_kernel_destroy(kernel);
     return state;
 }
@@ -60,14 +65,26 @@ typedef struct by_hand {
 static void make_pipeline(by_hand *state)
 {
     VkDevice handle = state->app.device;
-    const VkDescriptorSetLayoutCreateInfo set = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO, .bindingCount = 1,
-        .pBindings = &(VkDescriptorSetLayoutBinding){0, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1, VK_SHADER_STAGE_COMPUTE_BIT}};
+    const VkDescriptorSetLayoutCreateInfo set = {
+        .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
+        .bindingCount = 1,
+        .pBindings = &(VkDescriptorSetLayoutBinding){0, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1,
+                                                     VK_SHADER_STAGE_COMPUTE_BIT}};
     VK_OK(vkCreateDescriptorSetLayout(handle, &set, NULL, &state->set_layout));
-    const VkPipelineLayoutCreateInfo layout = {.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO, .setLayoutCount = 1, .pSetLayouts = &state->set_layout};
+    const VkPipelineLayoutCreateInfo layout = {.sType =
+                                                   VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
+                                               .setLayoutCount = 1,
+                                               .pSetLayouts = &state->set_layout};
     VK_OK(vkCreatePipelineLayout(handle, &layout, NULL, &state->layout));
-    const VkShaderModuleCreateInfo code = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, .codeSize = bench_count_code_size, .pCode = (const void *)bench_count_code};
-    VkComputePipelineCreateInfo pipeline = {.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
-        .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, .stage = VK_SHADER_STAGE_COMPUTE_BIT, .pName = "main"}, .layout = state->layout};
+    const VkShaderModuleCreateInfo code = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                                           .codeSize = bench_count_code_size,
+                                           .pCode = (const void *)bench_count_code};
+    VkComputePipelineCreateInfo pipeline = {
+        .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+        .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                  .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                  .pName = "main"},
+        .layout = state->layout};
     VK_OK(vkCreateShaderModule(handle, &code, NULL, &pipeline.stage.module));
     VK_OK(vkCreateComputePipelines(handle, VK_NULL_HANDLE, 1, &pipeline, NULL, &state->pipeline));
     vkDestroyShaderModule(handle, pipeline.stage.module, NULL);
@@ -76,17 +93,30 @@ static void make_pipeline(by_hand *state)
 static void make_set(by_hand *state)
 {
     VkDevice handle = state->app.device;
-    const VkDescriptorPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO, .maxSets = 1, .poolSizeCount = 1,
+    const VkDescriptorPoolCreateInfo pool = {
+        .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
+        .maxSets = 1,
+        .poolSizeCount = 1,
         .pPoolSizes = &(VkDescriptorPoolSize){VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1}};
     VK_OK(vkCreateDescriptorPool(handle, &pool, NULL, &state->pool));
-    const VkDescriptorSetAllocateInfo one = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO, .descriptorPool = state->pool, .descriptorSetCount = 1, .pSetLayouts = &state->set_layout};
+    const VkDescriptorSetAllocateInfo one = {.sType =
+                                                 VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
+                                             .descriptorPool = state->pool,
+                                             .descriptorSetCount = 1,
+                                             .pSetLayouts = &state->set_layout};
     VK_OK(vkAllocateDescriptorSets(handle, &one, &state->set));
-    const VkWriteDescriptorSet write = {.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET, .dstSet = state->set, .descriptorCount = 1,
-        .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, .pBufferInfo = &(VkDescriptorBufferInfo){state->words.handle, 0, WORD_BYTES}};
+    const VkWriteDescriptorSet write = {
+        .sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
+        .dstSet = state->set,
+        .descriptorCount = 1,
+        .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+        .pBufferInfo = &(VkDescriptorBufferInfo){state->words.handle, 0, WORD_BYTES}};
     vkUpdateDescriptorSets(handle, 1, &write, 0, NULL);
 }
 
-#define USAGE (VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT)
+#define USAGE                                                                                      \
+    (VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |                       \
+     VK_BUFFER_USAGE_TRANSFER_DST_BIT)
 
 static void *open_by_hand(const char *name, uint32_t dispatches)
 {
@@ -102,21 +132,30 @@ static void *open_by_hand(const char *name, uint32_t dispatches)
 
     commands = state->commands = application_begin(&state->app);
     vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, state->pipeline);
-    vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, state->layout, 0, 1, &state->set, 0, NULL);
-    const VkMemoryBarrier barrier = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, VK_ACCESS_SHADER_WRITE_BIT, VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT};
+    vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, state->layout, 0, 1,
+                            &state->set, 0, NULL);
+    const VkMemoryBarrier barrier = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL,
+                                     VK_ACCESS_SHADER_WRITE_BIT,
+                                     VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT};
     for (uint32_t i = 0; i < dispatches; i++) {
         if (i != 0)
-            vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, 0, 1, &barrier, 0, NULL, 0, NULL);
+            vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
+                                 VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, 0, 1, &barrier, 0, NULL, 0,
+                                 NULL);
         vkCmdDispatch(commands, REPLAY_GROUPS, 1, 1);
     }
     VK_OK(vkEndCommandBuffer(commands));
-    VK_OK(vkCreateFence(state->app.device, &(VkFenceCreateInfo){.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO}, NULL, &state->fence));
+    VK_OK(vkCreateFence(state->app.device,
+                        &(VkFenceCreateInfo){.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO}, NULL,
+                        &state->fence));
     return state;
 }
 
 static void submit_by_hand(const by_hand *state, bool spins)
 {
-    const VkSubmitInfo info = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &state->commands};
+    const VkSubmitInfo info = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                               .commandBufferCount = 1,
+                               .pCommandBuffers = &state->commands};
     VK_OK(vkQueueSubmit(state->app.queue, 1, &info, state->fence));
     if (!spins)
         VK_OK(vkWaitForFences(state->app.device, 1, &state->fence, VK_TRUE, UINT64_MAX));
@@ -142,7 +181,10 @@ static void close_by_hand(void *context, uint32_t words[REPLAY_WORDS])
     insitu_buffer *buffer;
     const insitu_vulkan_device_params params = application_params(&state->app);
     BENCH_OK(insitu_vulkan_device_wrap(&params, NULL, &wrapped));
-    BENCH_OK(insitu_vulkan_buffer_wrap(wrapped, INSITU_VULKAN_BUFFER(.usage = USAGE, .buffer = state->words.handle, .size = WORD_BYTES), &buffer));
+    BENCH_OK(insitu_vulkan_buffer_wrap(
+        wrapped,
+        INSITU_VULKAN_BUFFER(.usage = USAGE, .buffer = state->words.handle, .size = WORD_BYTES),
+        &buffer));
     BENCH_OK(insitu_buffer_download(buffer, 0, words, WORD_BYTES));
     insitu_buffer_destroy(buffer);
     insitu_device_close(wrapped);
@@ -179,7 +221,8 @@ static double measure(const replayer *side, const char *name, uint32_t dispatche
     side->close(work.state, words);
     for (size_t i = 0; i < REPLAY_WORDS; i++)
         if (words[i] != work.runs * dispatches)
-            bench_die("word %zu is %u after %u runs of %u dispatches", i, words[i], work.runs, dispatches);
+            bench_die("word %zu is %u after %u runs of %u dispatches", i, words[i], work.runs,
+                      dispatches);
     return time;
 }
 
@@ -198,24 +241,34 @@ int main(int argc, char **argv)
     BENCH_OK(insitu_device_describe(device, &info));
     bench_print_title("%s, %s", info.description, info.architecture);
 
-    double our_ms[2];
+    double our_ms[2] = {0};
     bench_print_heading("by hand ms");
     for (size_t i = 0; i < 2; i++) {
         if (!bench_wanted(&options, rows[i].name))
             continue;
-        our_ms[i] = measure(&(replayer){open_ours, run_ours, close_ours}, info.description, rows[i].dispatches);
-        double waiting = options.peers ? measure(&(replayer){open_by_hand, run_and_wait, close_by_hand}, info.description, rows[i].dispatches) : 0;
-        double spinning = options.peers ? measure(&(replayer){open_by_hand, run_and_spin, close_by_hand}, info.description, rows[i].dispatches) : 0;
+        our_ms[i] = measure(&(replayer){open_ours, run_ours, close_ours}, info.description,
+                            rows[i].dispatches);
+        double waiting = options.peers
+                             ? measure(&(replayer){open_by_hand, run_and_wait, close_by_hand},
+                                       info.description, rows[i].dispatches)
+                             : 0;
+        double spinning = options.peers
+                              ? measure(&(replayer){open_by_hand, run_and_spin, close_by_hand},
+                                        info.description, rows[i].dispatches)
+                              : 0;
         char note[64];
         snprintf(note, sizeof note, "the better of waiting, %.4f, and polling", waiting);
-        bench_print_row(rows[i].name, our_ms[i], waiting < spinning ? waiting : spinning, 1 / 1.1, options.peers ? note : "");
+        bench_print_row(rows[i].name, our_ms[i], waiting < spinning ? waiting : spinning, 1 / 1.1,
+                        options.peers ? note : "");
     }
 #if BENCH_HAVE_KOMPUTE
     if (options.peers)
         bench_print_heading("Kompute ms");
     for (size_t i = 0; i < 2 && options.peers; i++)
         if (bench_wanted(&options, rows[i].name))
-            bench_print_row(rows[i].name, our_ms[i], measure(&kompute_replayer, info.description, rows[i].dispatches), 1, "");
+            bench_print_row(rows[i].name, our_ms[i],
+                            measure(&kompute_replayer, info.description, rows[i].dispatches), 1,
+                            "");
 #else
     puts("Kompute is left out: bench/peers/kompute.sh has not built it");
 #endif

@@ -39,6 +39,6 @@ insitu_status insitu_jpeg_record_cpu(insitu_sequence *sequence, insitu_jpeg_plan
 insitu_status insitu_jpeg_record_cuda(insitu_sequence *sequence, insitu_jpeg_plan *plan,
                                       const insitu_batch *batch, const insitu_sink *sink);
 insitu_status insitu_jpeg_record_vulkan(insitu_sequence *sequence, insitu_jpeg_plan *plan,
-                                      const insitu_batch *batch, const insitu_sink *sink);
+                                        const insitu_batch *batch, const insitu_sink *sink);
 
 #endif

@@ -113,7 +113,8 @@ insitu_status insitu_body_clone(insitu_body *copy, const insitu_body *body, insi
 
 const insitu_use *insitu_body_uses(const insitu_body *body, const insitu_recorded_step *recorded)
 {
-    return body->uses.items ? &body->uses.items[recorded->first_use] : NULL;
+    static const insitu_use none;
+    return body->uses.count != 0 ? &body->uses.items[recorded->first_use] : &none;
 }
 
 /* Stores the uses' addresses, and says whether any changed. */

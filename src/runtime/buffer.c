@@ -232,6 +232,7 @@ static insitu_status transfer(insitu_end to, insitu_end from, uint64_t size)
     insitu_device *gpu = gpu_of(to) ? gpu_of(to) : gpu_of(from);
     if (!gpu) {
         INSITU_TRACE("cpu: copy %" PRIu64 " bytes", size);
+        /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): only an empty end is NULL. */
         memcpy(to.address, from.address, size);
         return INSITU_OK;
     }

@@ -15,8 +15,8 @@
 
 /* Declares code that the build embeds. */
 #define TEST_CODE(symbol)                                                                          \
-    extern const unsigned char symbol[];                                                           \
-    extern const size_t symbol##_size
+    extern const size_t symbol##_size;                                                             \
+    extern const unsigned char(symbol)[]
 
 /* Defines a test and adds it to those that run_registered_tests runs. */
 #define TEST(name)                                                                                 \

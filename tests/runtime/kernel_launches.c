@@ -1,6 +1,8 @@
 /* Kernels, and what a launch hands them. */
 #include "fixture.h"
 
+#include <dlfcn.h>
+
 static insitu_kernel_args echo(insitu_buffer *out)
 {
     insitu_kernel_args args;
@@ -92,8 +94,11 @@ TEST(a_grid_has_three_dimensions)
 {
     static const char constants[INSITU_MAX_CONSTANT_BYTES];
     insitu_buffer *out = new_buffer(INSITU_MEMORY_DEVICE, sizeof(insitu_kernel_args));
-    insitu_launch launch = *INSITU_LAUNCH(.kernel = kernels[KERNEL_ECHO], .group_count = 2, .bindings = &(insitu_binding){whole(out), INSITU_WRITE},
-        .binding_count = 1, .constants = constants, .constant_bytes = sizeof constants, .group_count_y = 3, .group_count_z = 5);
+    insitu_launch launch =
+        *INSITU_LAUNCH(.kernel = kernels[KERNEL_ECHO], .group_count = 2,
+                       .bindings = &(insitu_binding){whole(out), INSITU_WRITE}, .binding_count = 1,
+                       .constants = constants, .constant_bytes = sizeof constants,
+                       .group_count_y = 3, .group_count_z = 5);
     insitu_sequence *sequence = new_sequence();
     assert_ok(insitu_record_launch(sequence, &launch));
     assert_ok(insitu_sequence_run(sequence, OWN));
@@ -121,30 +126,42 @@ TEST(constants_can_change_between_runs)
         assert_words(words, 4 + run / 20);
     }
     const uint32_t constants[3] = {0};
-    assert_fails(insitu_sequence_set_constants(sequence, 3, 0, constants, 12), INSITU_E_ARGUMENT, "has 8 bytes");
-    assert_fails(insitu_sequence_set_constants(sequence, 0, 0, constants, 8), INSITU_E_ARGUMENT, "no launch 0");
-    assert_fails(insitu_sequence_set_constants(sequence, 6, 0, constants, 8), INSITU_E_ARGUMENT, "has 6");
+    assert_fails(insitu_sequence_set_constants(sequence, 3, 0, constants, 12), INSITU_E_ARGUMENT,
+                 "has 8 bytes");
+    assert_fails(insitu_sequence_set_constants(sequence, 0, 0, constants, 8), INSITU_E_ARGUMENT,
+                 "no launch 0");
+    assert_fails(insitu_sequence_set_constants(sequence, 6, 0, constants, 8), INSITU_E_ARGUMENT,
+                 "has 6");
     insitu_view image = new_image(8, 8, 1);
     assert_ok(insitu_record_jpeg(sequence, &image, 1, NULL, new_output(4096, 1)));
-    assert_fails(insitu_sequence_set_constants(sequence, 6, 0, constants, 8), INSITU_E_ARGUMENT, "built-in");
+    assert_fails(insitu_sequence_set_constants(sequence, 6, 0, constants, 8), INSITU_E_ARGUMENT,
+                 "built-in");
     assert_ok(insitu_sequence_submit(sequence, OWN));
-    assert_fails(insitu_sequence_set_constants(sequence, 3, 0, constants, 8), INSITU_E_STATE, "running");
+    assert_fails(insitu_sequence_set_constants(sequence, 3, 0, constants, 8), INSITU_E_STATE,
+                 "running");
 }
 
 TEST(a_launch_must_give_what_its_kernel_says_it_takes)
 {
     insitu_buffer *words = new_words(1, 0);
     const insitu_binding bindings[] = {{whole(words), INSITU_WRITE}, {whole(words), INSITU_READ}};
-    insitu_launch launch = *INSITU_LAUNCH(.kernel = kernels[KERNEL_ADD], .group_count = 1, .bindings = bindings, .binding_count = 1,
-                                          .constants = (uint32_t[3]){0}, .constant_bytes = 8);
-    assert_fails(insitu_record_launch(new_sequence(), &launch), INSITU_E_ARGUMENT, "binding_count is 1, and the kernel takes 2");
+    insitu_launch launch =
+        *INSITU_LAUNCH(.kernel = kernels[KERNEL_ADD], .group_count = 1, .bindings = bindings,
+                       .binding_count = 1, .constants = (uint32_t[3]){0}, .constant_bytes = 8);
+    assert_fails(insitu_record_launch(new_sequence(), &launch), INSITU_E_ARGUMENT,
+                 "binding_count is 1, and the kernel takes 2");
     launch.binding_count = 2;
     launch.constant_bytes = 12;
-    assert_fails(insitu_record_launch(new_sequence(), &launch), INSITU_E_ARGUMENT, "constant_bytes is 12, and the kernel takes 8");
+    assert_fails(insitu_record_launch(new_sequence(), &launch), INSITU_E_ARGUMENT,
+                 "constant_bytes is 12, and the kernel takes 8");
     insitu_kernel *kernel;
     if (!on_vulkan)
-        assert_fails(insitu_kernel_create(device, INSITU_KERNEL(.name = "special", .specialization = &(uint32_t){1}, .specialization_count = 1), &kernel),
-                     INSITU_E_UNSUPPORTED, "SPIR-V");
+        assert_fails(
+            insitu_kernel_create(device,
+                                 INSITU_KERNEL(.name = "special", .specialization = &(uint32_t){1},
+                                               .specialization_count = 1),
+                                 &kernel),
+            INSITU_E_UNSUPPORTED, "SPIR-V");
 }
 
 TEST(zero_groups_launch_nothing)
@@ -227,6 +244,31 @@ TEST(wrong_kernels_are_refused)
         assert_null(kernel);
     }
 #endif
+}
+
+TEST(a_cuda_entry_is_checked_by_a_driver_that_can)
+{
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+    if (!on_gpu || on_vulkan || !dlsym(driver, "cuFuncGetParamInfo"))
+        skip();
+    static const char code[] =
+        ".version 6.3\n.target sm_75\n.address_size 64\n"
+        ".visible .entry pointer(.param .u64 p) { ret; }\n"
+        ".visible .entry two(.param .align 8 .b8 a[320], .param .u32 n) { ret; }\n"
+        ".visible .entry narrow(.param .align 8 .b8 a[320]) .maxntid 64 { ret; }\n";
+    insitu_kernel_params params = *INSITU_KERNEL(.name = "pointer", .code = code,
+                                                 .code_size = sizeof code, .group_size = 128);
+    insitu_kernel *kernel;
+    assert_fails(insitu_kernel_create(device, &params, &kernel), INSITU_E_ARGUMENT,
+                 "one insitu_kernel_args");
+    params.name = "two";
+    assert_fails(insitu_kernel_create(device, &params, &kernel), INSITU_E_ARGUMENT,
+                 "one insitu_kernel_args");
+    params.name = "narrow";
+    assert_fails(insitu_kernel_create(device, &params, &kernel), INSITU_E_LIMIT, "64 threads");
+    params.group_size = 64;
+    assert_ok(insitu_kernel_create(device, &params, &kernel));
+    insitu_kernel_destroy(kernel);
 }
 
 enum {

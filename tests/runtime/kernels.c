@@ -96,7 +96,10 @@ static insitu_status create_on_vulkan(insitu_device *owner, test_kernel_id id,
 insitu_status create_kernel(insitu_device *owner, test_kernel_id id, insitu_kernel **kernel)
 {
     static const insitu_kernel_params all[KERNEL_COUNT] = {
-        [KERNEL_ADD] = {.name = "test_add", .function = add, .binding_count = 2, .constant_bytes = 8},
+        [KERNEL_ADD] = {.name = "test_add",
+                        .function = add,
+                        .binding_count = 2,
+                        .constant_bytes = 8},
         [KERNEL_GATE] = {.name = "test_gate", .function = gate},
         [KERNEL_WEIGH_SLOTS] = {.name = "test_weigh_slots", .function = weigh_slots},
         [KERNEL_ECHO] = {.name = "test_echo", .function = echo},

@@ -33,7 +33,8 @@ KERNEL(test_weigh_slots)
 
 KERNEL(test_echo)
 {
-    if (blockIdx.x == 0 && blockIdx.y == args.grid[1] - 1 && blockIdx.z == args.grid[2] - 1 && threadIdx.x == 0)
+    if (blockIdx.x == 0 && blockIdx.y == args.grid[1] - 1 && blockIdx.z == args.grid[2] - 1 &&
+        threadIdx.x == 0)
         *static_cast<insitu_kernel_args *>(args.binding[0]) = args;
 }
 

@@ -48,6 +48,8 @@ static void scene_exit_with_work_alive(void)
     REQUIRE(!insitu_submit_jpeg(device, &image, 1, NULL, output, OWN, NULL));
     REQUIRE(!record_gate(sequence) && !insitu_sequence_submit(sequence, OWN));
     sleep_ns(10 * MILLISECOND); /* so that the gate is reached */
+    if (on_vulkan)
+        open_gate_soon(); /* there the gate is on the host, and exit waits for it */
 }
 
 static void scene_cpu_alone(void)

@@ -36,7 +36,8 @@ static uint32_t find_family(VkPhysicalDevice physical)
     uint32_t count = MOST;
     vkGetPhysicalDeviceQueueFamilyProperties(physical, &count, families);
     for (uint32_t i = 0; i < count; i++)
-        if ((families[i].queueFlags & (VK_QUEUE_COMPUTE_BIT | VK_QUEUE_GRAPHICS_BIT)) == VK_QUEUE_COMPUTE_BIT)
+        if ((families[i].queueFlags & (VK_QUEUE_COMPUTE_BIT | VK_QUEUE_GRAPHICS_BIT)) ==
+            VK_QUEUE_COMPUTE_BIT)
             return i;
     return 0;
 }
@@ -44,26 +45,34 @@ static uint32_t find_family(VkPhysicalDevice physical)
 void application_open(application *app, const char *name, uint32_t version)
 {
     *app = (application){.version = version};
-    const VkInstanceCreateInfo instance = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
-        .pApplicationInfo = &(VkApplicationInfo){.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO, .apiVersion = version}};
+    const VkInstanceCreateInfo instance = {
+        .sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
+        .pApplicationInfo = &(VkApplicationInfo){.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
+                                                 .apiVersion = version}};
     VK_OK(vkCreateInstance(&instance, NULL, &app->instance));
     app->physical = find_physical(app->instance, name);
     app->family = find_family(app->physical);
 
     bool is_recent = version >= VK_API_VERSION_1_2;
     app->features.shaderInt64 = is_recent;
-    app->features_1_2 = (VkPhysicalDeviceVulkan12Features){.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
-                                                           .timelineSemaphore = VK_TRUE, .bufferDeviceAddress = VK_TRUE};
+    app->features_1_2 = (VkPhysicalDeviceVulkan12Features){
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
+        .timelineSemaphore = VK_TRUE,
+        .bufferDeviceAddress = VK_TRUE};
     app->create_info = (VkDeviceCreateInfo){.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
                                             .pNext = is_recent ? &app->features_1_2 : NULL,
                                             .pEnabledFeatures = &app->features};
     VkDeviceCreateInfo device = app->create_info;
     device.queueCreateInfoCount = 1;
-    device.pQueueCreateInfos = &(VkDeviceQueueCreateInfo){.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
-        .queueFamilyIndex = app->family, .queueCount = 1, .pQueuePriorities = &(float){1}};
+    device.pQueueCreateInfos =
+        &(VkDeviceQueueCreateInfo){.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                                   .queueFamilyIndex = app->family,
+                                   .queueCount = 1,
+                                   .pQueuePriorities = &(float){1}};
     VK_OK(vkCreateDevice(app->physical, &device, NULL, &app->device));
     vkGetDeviceQueue(app->device, app->family, 0, &app->queue);
-    const VkCommandPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, .queueFamilyIndex = app->family};
+    const VkCommandPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                                          .queueFamilyIndex = app->family};
     VK_OK(vkCreateCommandPool(app->device, &pool, NULL, &app->pool));
 }
 
@@ -77,29 +86,37 @@ void application_close(const application *app)
 
 insitu_vulkan_device_params application_params(const application *app)
 {
-    return *INSITU_VULKAN_DEVICE(.api_version = app->version, .instance = app->instance, .physical_device = app->physical,
-                                 .device = app->device, .create_info = &app->create_info, .queue = app->queue, .queue_family = app->family);
+    return *INSITU_VULKAN_DEVICE(.api_version = app->version, .instance = app->instance,
+                                 .physical_device = app->physical, .device = app->device,
+                                 .create_info = &app->create_info, .queue = app->queue,
+                                 .queue_family = app->family);
 }
 
 VkDeviceMemory application_memory(const application *app, VkMemoryRequirements needs)
 {
     VkPhysicalDeviceMemoryProperties types;
     vkGetPhysicalDeviceMemoryProperties(app->physical, &types);
-    const VkMemoryAllocateFlagsInfo addressed = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
+    const VkMemoryAllocateFlagsInfo addressed = {.sType =
+                                                     VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+                                                 .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
     VkMemoryAllocateInfo info = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
-                                 .pNext = app->create_info.pNext ? &addressed : NULL, .allocationSize = needs.size};
+                                 .pNext = app->create_info.pNext ? &addressed : NULL,
+                                 .allocationSize = needs.size};
     while (!(needs.memoryTypeBits >> info.memoryTypeIndex & 1) ||
-           !(types.memoryTypes[info.memoryTypeIndex].propertyFlags & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT))
+           !(types.memoryTypes[info.memoryTypeIndex].propertyFlags &
+             VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT))
         info.memoryTypeIndex++;
     VkDeviceMemory memory;
     VK_OK(vkAllocateMemory(app->device, &info, NULL, &memory));
     return memory;
 }
 
-application_buffer application_new_buffer(const application *app, uint64_t size, VkBufferUsageFlags usage)
+application_buffer application_new_buffer(const application *app, uint64_t size,
+                                          VkBufferUsageFlags usage)
 {
     application_buffer buffer;
-    const VkBufferCreateInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = size, .usage = usage};
+    const VkBufferCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = size, .usage = usage};
     VK_OK(vkCreateBuffer(app->device, &info, NULL, &buffer.handle));
     VkMemoryRequirements needs;
     vkGetBufferMemoryRequirements(app->device, buffer.handle, &needs);
@@ -117,15 +134,22 @@ void application_free_buffer(const application *app, application_buffer buffer)
 VkCommandBuffer application_begin(const application *app)
 {
     VkCommandBuffer commands;
-    const VkCommandBufferAllocateInfo one = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, .commandPool = app->pool, .commandBufferCount = 1};
+    const VkCommandBufferAllocateInfo one = {.sType =
+                                                 VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+                                             .commandPool = app->pool,
+                                             .commandBufferCount = 1};
     VK_OK(vkAllocateCommandBuffers(app->device, &one, &commands));
-    VK_OK(vkBeginCommandBuffer(commands, &(VkCommandBufferBeginInfo){.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO}));
+    VK_OK(vkBeginCommandBuffer(
+        commands,
+        &(VkCommandBufferBeginInfo){.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO}));
     return commands;
 }
 
 void application_submit(const application *app, VkCommandBuffer commands)
 {
     VK_OK(vkEndCommandBuffer(commands));
-    const VkSubmitInfo info = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &commands};
+    const VkSubmitInfo info = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                               .commandBufferCount = 1,
+                               .pCommandBuffers = &commands};
     VK_OK(vkQueueSubmit(app->queue, 1, &info, VK_NULL_HANDLE));
 }

@@ -37,7 +37,8 @@ typedef struct application_buffer {
 } application_buffer;
 
 /* In the device's own memory. */
-application_buffer application_new_buffer(const application *app, uint64_t size, VkBufferUsageFlags usage);
+application_buffer application_new_buffer(const application *app, uint64_t size,
+                                          VkBufferUsageFlags usage);
 void application_free_buffer(const application *app, application_buffer buffer);
 
 /* Commands last as long as the application. */

@@ -24,9 +24,9 @@ TEST(barriers_follow_from_what_is_read_and_written)
     assert_ok(insitu_record_copy(sequence, whole(other), whole(from)));
     assert_int_equal(barriers_in(sequence), 0);
 
-    assert_ok(insitu_record_fill(sequence, whole(from), 0));  /* after a read */
+    assert_ok(insitu_record_fill(sequence, whole(from), 0));                  /* after a read */
     assert_ok(insitu_record_fill(sequence, (insitu_range){from, 255, 1}, 0)); /* after a write */
-    assert_ok(record_add(sequence, other, from, 9));          /* reads what was written */
+    assert_ok(record_add(sequence, other, from, 9)); /* reads what was written */
     assert_int_equal(barriers_in(sequence), 3);
     assert_words(to, 2);
     assert_words(other, 9);
@@ -34,7 +34,8 @@ TEST(barriers_follow_from_what_is_read_and_written)
 
 TEST(rebinding_moves_the_barriers)
 {
-    insitu_buffer *words[] = {new_words(64, 1), new_words(64, 0), new_words(64, 5), new_words(64, 0)};
+    insitu_buffer *words[] = {new_words(64, 1), new_words(64, 0), new_words(64, 5),
+                              new_words(64, 0)};
     insitu_sequence *sequence = new_sequence();
     assert_ok(insitu_record_copy(sequence, whole(words[1]), whole(words[0])));
     assert_ok(insitu_record_copy(sequence, whole(words[3]), whole(words[2])));
@@ -58,7 +59,9 @@ TEST(a_hazard_among_hundreds_of_steps_is_found)
 
 TEST(small_buffers_share_allocations_and_stay_apart)
 {
-    enum { BUFFERS = 300 };
+    enum {
+        BUFFERS = 300
+    };
     insitu_buffer *buffers[BUFFERS] = {0};
     uint32_t values[BUFFERS];
     uint64_t seed = 5;
@@ -66,7 +69,8 @@ TEST(small_buffers_share_allocations_and_stay_apart)
         size_t i = turn < BUFFERS ? turn : test_random(&seed) % BUFFERS;
         if (buffers[i])
             drop(buffers[i]);
-        buffers[i] = new_words(1 + test_random(&seed) % (1U << test_random(&seed) % 18), values[i] = turn);
+        buffers[i] =
+            new_words(1 + test_random(&seed) % (1U << test_random(&seed) % 18), values[i] = turn);
     }
     size_t changes = 0;
     struct VkBuffer_T *handles[BUFFERS];
@@ -94,7 +98,10 @@ TEST(a_cached_plan_follows_a_new_buffer_at_an_old_address)
 
 TEST(runs_on_the_device_follow_each_other_across_queues)
 {
-    enum { LINKS = 6, WORDS = 1 << 16 };
+    enum {
+        LINKS = 6,
+        WORDS = 1 << 16
+    };
     for (uint32_t queues = 1; queues <= 16; queues += 15) {
         reopen_device(INSITU_DEVICE(.queue_count = queues));
         insitu_buffer *words = new_words(WORDS, 0);
@@ -120,8 +127,10 @@ TEST(runs_on_the_device_follow_each_other_across_queues)
 TEST(another_choice_of_queues_is_another_vulkan_device)
 {
     insitu_device *other;
-    assert_fails(insitu_device_open_with("vulkan", INSITU_DEVICE(.queue_family = 31), &other), INSITU_E_ARGUMENT, "queue family 30");
-    assert_ok(insitu_device_open_with("vulkan", INSITU_DEVICE(.queue_family = 1, .queue_count = 2), &other));
+    assert_fails(insitu_device_open_with("vulkan", INSITU_DEVICE(.queue_family = 31), &other),
+                 INSITU_E_ARGUMENT, "queue family 30");
+    assert_ok(insitu_device_open_with("vulkan", INSITU_DEVICE(.queue_family = 1, .queue_count = 2),
+                                      &other));
     insitu_buffer *ours = new_words(100, 3);
     insitu_buffer *theirs;
     insitu_sequence *sequence;
@@ -133,7 +142,8 @@ TEST(another_choice_of_queues_is_another_vulkan_device)
     assert_fails(record_add(sequence, theirs, theirs, 1), INSITU_E_ARGUMENT, "the kernel is for");
     insitu_sequence *earlier = new_sequence();
     assert_ok(insitu_sequence_submit(earlier, OWN));
-    assert_fails(insitu_sequence_after(sequence, earlier), INSITU_E_UNSUPPORTED, "another VkDevice");
+    assert_fails(insitu_sequence_after(sequence, earlier), INSITU_E_UNSUPPORTED,
+                 "another VkDevice");
     insitu_sequence_destroy(sequence);
     insitu_device_close(other);
 }
@@ -150,21 +160,30 @@ TEST(a_missing_feature_is_named)
 
     insitu_sequence *sequence;
     insitu_kernel *kernel;
-    assert_fails(insitu_sequence_create(lesser, INSITU_SEQUENCE(.timestamps = true), &sequence), INSITU_E_UNSUPPORTED, "no timestamps");
-    assert_fails(create_kernel(lesser, KERNEL_ADD, &kernel), INSITU_E_UNSUPPORTED, "bufferDeviceAddress");
+    assert_fails(insitu_sequence_create(lesser, INSITU_SEQUENCE(.timestamps = true), &sequence),
+                 INSITU_E_UNSUPPORTED, "no timestamps");
+    assert_fails(create_kernel(lesser, KERNEL_ADD, &kernel), INSITU_E_UNSUPPORTED,
+                 "bufferDeviceAddress");
     insitu_device_close(lesser);
 }
 
-enum { RESULT_WORDS = 16, MOST_THREADS = 96 };
+enum {
+    RESULT_WORDS = 16,
+    MOST_THREADS = 96
+};
 
-static insitu_sequence *new_helpers(const unsigned char *code, size_t size, insitu_buffer *results, insitu_buffer *noise, uint32_t turns)
+static insitu_sequence *new_helpers(const unsigned char *code, size_t size, insitu_buffer *results,
+                                    insitu_buffer *noise, uint32_t turns)
 {
     insitu_kernel *kernel;
-    assert_ok(insitu_kernel_create(device, INSITU_KERNEL(.name = "helpers", .code = code, .code_size = size), &kernel));
+    assert_ok(insitu_kernel_create(
+        device, INSITU_KERNEL(.name = "helpers", .code = code, .code_size = size), &kernel));
     const insitu_binding bindings[] = {{whole(results), INSITU_WRITE}, {whole(noise), INSITU_READ}};
     insitu_sequence *sequence = new_sequence();
     assert_ok(insitu_record_fill(sequence, whole(results), 0xEE));
-    assert_ok(insitu_record_launch(sequence, INSITU_LAUNCH(.kernel = kernel, .group_count = 1, .bindings = bindings, .binding_count = 2, .constants = &turns, .constant_bytes = 4)));
+    assert_ok(insitu_record_launch(
+        sequence, INSITU_LAUNCH(.kernel = kernel, .group_count = 1, .bindings = bindings,
+                                .binding_count = 2, .constants = &turns, .constant_bytes = 4)));
     insitu_kernel_destroy(kernel);
     return sequence;
 }
@@ -178,7 +197,8 @@ static uint32_t word_at(const void *bytes, size_t offset)
 
 static void check_helpers(const unsigned char *code, size_t size, uint32_t threads)
 {
-    insitu_buffer *results = new_buffer(INSITU_MEMORY_PINNED, sizeof(uint32_t) * RESULT_WORDS * threads);
+    insitu_buffer *results =
+        new_buffer(INSITU_MEMORY_PINNED, sizeof(uint32_t) * RESULT_WORDS * threads);
     insitu_buffer *noise = new_noise(INSITU_MEMORY_PINNED, 4 * MOST_THREADS, threads);
     assert_ok(insitu_sequence_run(new_helpers(code, size, results, noise, 0), OWN));
     const uint32_t *values = insitu_buffer_host_pointer(noise);
@@ -193,10 +213,22 @@ static void check_helpers(const unsigned char *code, size_t size, uint32_t threa
     uint32_t most = 0;
     for (size_t i = 0; i < threads; before += values[i++]) {
         most = values[i] > most ? values[i] : most;
-        const uint32_t wanted[] = {(uint32_t)before, total, most, least, bits, values[(7 * i + 3) % threads], 1,
-            threads <= 32 ? ballot : 0xEEEEEEEE, (uint32_t)(before << 16), (uint32_t)(before >> 16), word_at(values, i), word_at(values, i + 12),
-            word_at(values, 2 * i) << 16 | (word_at(values, i) & 0xFF) << 8 | 0xEE};
-        assert_memory_equal((uint32_t *)insitu_buffer_host_pointer(results) + RESULT_WORDS * i, wanted, sizeof wanted);
+        const uint32_t wanted[] = {(uint32_t)before,
+                                   total,
+                                   most,
+                                   least,
+                                   bits,
+                                   values[(7 * i + 3) % threads],
+                                   1,
+                                   threads <= 32 ? ballot : 0xEEEEEEEE,
+                                   (uint32_t)(before << 16),
+                                   (uint32_t)(before >> 16),
+                                   word_at(values, i),
+                                   word_at(values, i + 12),
+                                   word_at(values, 2 * i) << 16 | (word_at(values, i) & 0xFF) << 8 |
+                                       0xEE};
+        assert_memory_equal((uint32_t *)insitu_buffer_host_pointer(results) + RESULT_WORDS * i,
+                            wanted, sizeof wanted);
     }
 }
 
@@ -209,9 +241,12 @@ TEST(the_helpers_work_in_groups_of_one_subgroup_and_of_many)
 
 TEST(a_kernel_whose_loops_were_cut_fails_its_run)
 {
-    enum { LONG_LOOP = 70000 };
+    enum {
+        LONG_LOOP = 70000
+    };
     insitu_buffer *results = new_buffer(INSITU_MEMORY_PINNED, sizeof(uint32_t) * RESULT_WORDS * 8);
-    insitu_sequence *sequence = new_helpers(helpers_8_code, helpers_8_code_size, results, new_words(MOST_THREADS, 3), LONG_LOOP);
+    insitu_sequence *sequence = new_helpers(helpers_8_code, helpers_8_code_size, results,
+                                            new_words(MOST_THREADS, 3), LONG_LOOP);
     for (uint32_t turns = LONG_LOOP; turns >= 60000; turns -= 10000) {
         assert_ok(insitu_sequence_set_constants(sequence, 1, 0, &turns, 4));
         insitu_status status = insitu_sequence_run(sequence, OWN);

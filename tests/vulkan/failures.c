@@ -15,14 +15,17 @@ static VkResult injected(void)
     return failure;
 }
 
-#define WRAP(name, parameters, ...) \
-    static VKAPI_ATTR VkResult VKAPI_CALL failing_##name parameters \
-    { \
-        VkResult result = injected(); \
-        return result != VK_SUCCESS ? result : vk##name(__VA_ARGS__); \
+#define WRAP(name, parameters, ...)                                                                \
+    static VKAPI_ATTR VkResult VKAPI_CALL failing_##name parameters                                \
+    {                                                                                              \
+        VkResult result = injected();                                                              \
+        return result != VK_SUCCESS ? result : vk##name(__VA_ARGS__);                              \
     }
-#define WRAP_CREATE(type) \
-    WRAP(Create##type, (VkDevice owner, const Vk##type##CreateInfo *info, const VkAllocationCallbacks *hooks, Vk##type *made), owner, info, hooks, made)
+#define WRAP_CREATE(type)                                                                          \
+    WRAP(Create##type,                                                                             \
+         (VkDevice owner, const Vk##type##CreateInfo *info, const VkAllocationCallbacks *hooks,    \
+          Vk##type *made),                                                                         \
+         owner, info, hooks, made)
 
 WRAP_CREATE(Buffer)
 WRAP_CREATE(CommandPool)
@@ -34,14 +37,32 @@ WRAP_CREATE(PipelineLayout)
 WRAP_CREATE(QueryPool)
 WRAP_CREATE(Semaphore)
 WRAP_CREATE(ShaderModule)
-WRAP(AllocateCommandBuffers, (VkDevice owner, const VkCommandBufferAllocateInfo *info, VkCommandBuffer *made), owner, info, made)
-WRAP(AllocateDescriptorSets, (VkDevice owner, const VkDescriptorSetAllocateInfo *info, VkDescriptorSet *made), owner, info, made)
-WRAP(AllocateMemory, (VkDevice owner, const VkMemoryAllocateInfo *info, const VkAllocationCallbacks *hooks, VkDeviceMemory *made), owner, info, hooks, made)
-WRAP(BeginCommandBuffer, (VkCommandBuffer commands, const VkCommandBufferBeginInfo *info), commands, info)
-WRAP(BindBufferMemory, (VkDevice owner, VkBuffer buffer, VkDeviceMemory memory, VkDeviceSize offset), owner, buffer, memory, offset)
-WRAP(CreateComputePipelines, (VkDevice owner, VkPipelineCache cache, uint32_t count, const VkComputePipelineCreateInfo *info, const VkAllocationCallbacks *hooks, VkPipeline *made), owner, cache, count, info, hooks, made)
-WRAP(MapMemory, (VkDevice owner, VkDeviceMemory memory, VkDeviceSize offset, VkDeviceSize size, VkMemoryMapFlags flags, void **mapped), owner, memory, offset, size, flags, mapped)
-WRAP(QueueSubmit, (VkQueue queue, uint32_t count, const VkSubmitInfo *info, VkFence fence), queue, count, info, fence)
+WRAP(AllocateCommandBuffers,
+     (VkDevice owner, const VkCommandBufferAllocateInfo *info, VkCommandBuffer *made), owner, info,
+     made)
+WRAP(AllocateDescriptorSets,
+     (VkDevice owner, const VkDescriptorSetAllocateInfo *info, VkDescriptorSet *made), owner, info,
+     made)
+WRAP(AllocateMemory,
+     (VkDevice owner, const VkMemoryAllocateInfo *info, const VkAllocationCallbacks *hooks,
+      VkDeviceMemory *made),
+     owner, info, hooks, made)
+WRAP(BeginCommandBuffer, (VkCommandBuffer commands, const VkCommandBufferBeginInfo *info), commands,
+     info)
+WRAP(BindBufferMemory,
+     (VkDevice owner, VkBuffer buffer, VkDeviceMemory memory, VkDeviceSize offset), owner, buffer,
+     memory, offset)
+WRAP(CreateComputePipelines,
+     (VkDevice owner, VkPipelineCache cache, uint32_t count,
+      const VkComputePipelineCreateInfo *info, const VkAllocationCallbacks *hooks,
+      VkPipeline *made),
+     owner, cache, count, info, hooks, made)
+WRAP(MapMemory,
+     (VkDevice owner, VkDeviceMemory memory, VkDeviceSize offset, VkDeviceSize size,
+      VkMemoryMapFlags flags, void **mapped),
+     owner, memory, offset, size, flags, mapped)
+WRAP(QueueSubmit, (VkQueue queue, uint32_t count, const VkSubmitInfo *info, VkFence fence), queue,
+     count, info, fence)
 
 static VKAPI_ATTR VkResult VKAPI_CALL failing_EndCommandBuffer(VkCommandBuffer commands)
 {
@@ -58,23 +79,44 @@ static VKAPI_ATTR VkResult VKAPI_CALL failing_GetFenceStatus(VkDevice owner, VkF
 
 static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL find_for_device(VkDevice owner, const char *name)
 {
-#define ROW(function) {"vk" #function, (PFN_vkVoidFunction)failing_##function}
+#define ROW(function)                                                                              \
+    {                                                                                              \
+        "vk" #function, (PFN_vkVoidFunction)failing_##function                                     \
+    }
     static const struct {
         const char *name;
         PFN_vkVoidFunction function;
-    } rows[] = {ROW(AllocateCommandBuffers), ROW(AllocateDescriptorSets), ROW(AllocateMemory), ROW(BeginCommandBuffer), ROW(BindBufferMemory),
-                ROW(CreateBuffer), ROW(CreateCommandPool), ROW(CreateComputePipelines), ROW(CreateDescriptorPool), ROW(CreateDescriptorSetLayout),
-                ROW(CreateFence), ROW(CreatePipelineCache), ROW(CreatePipelineLayout), ROW(CreateQueryPool), ROW(CreateSemaphore), ROW(CreateShaderModule),
-                ROW(EndCommandBuffer), ROW(GetFenceStatus), ROW(MapMemory), ROW(QueueSubmit)};
+    } rows[] = {ROW(AllocateCommandBuffers),
+                ROW(AllocateDescriptorSets),
+                ROW(AllocateMemory),
+                ROW(BeginCommandBuffer),
+                ROW(BindBufferMemory),
+                ROW(CreateBuffer),
+                ROW(CreateCommandPool),
+                ROW(CreateComputePipelines),
+                ROW(CreateDescriptorPool),
+                ROW(CreateDescriptorSetLayout),
+                ROW(CreateFence),
+                ROW(CreatePipelineCache),
+                ROW(CreatePipelineLayout),
+                ROW(CreateQueryPool),
+                ROW(CreateSemaphore),
+                ROW(CreateShaderModule),
+                ROW(EndCommandBuffer),
+                ROW(GetFenceStatus),
+                ROW(MapMemory),
+                ROW(QueueSubmit)};
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         if (strcmp(rows[i].name, name) == 0)
             return rows[i].function;
     return vkGetDeviceProcAddr(owner, name);
 }
 
-static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL find_for_instance(VkInstance instance, const char *name)
+static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL find_for_instance(VkInstance instance,
+                                                                  const char *name)
 {
-    return strcmp(name, "vkGetDeviceProcAddr") == 0 ? (PFN_vkVoidFunction)find_for_device : vkGetInstanceProcAddr(instance, name);
+    return strcmp(name, "vkGetDeviceProcAddr") == 0 ? (PFN_vkVoidFunction)find_for_device
+                                                    : vkGetInstanceProcAddr(instance, name);
 }
 
 /* A program that uses most of the back end, as stages that can each be tried again. */
@@ -93,7 +135,10 @@ static insitu_status record_work(void *user, insitu_sequence *sequence)
     insitu_range table;
     insitu_status status = insitu_sequence_table(sequence, NULL, 32, &table);
     if (!status)
-        status = insitu_record_launch(sequence, INSITU_LAUNCH(.kernel = p->kernels[1], .group_count = 1, .bindings = &(insitu_binding){table, INSITU_WRITE}, .binding_count = 1));
+        status = insitu_record_launch(
+            sequence,
+            INSITU_LAUNCH(.kernel = p->kernels[1], .group_count = 1,
+                          .bindings = &(insitu_binding){table, INSITU_WRITE}, .binding_count = 1));
     return status ? status : record_scale(sequence, p->kernels[0], whole(p->words), table, 4);
 }
 
@@ -113,7 +158,9 @@ static insitu_status run_both(program *p)
     return status ? status : earlier;
 }
 
-enum { STAGES = 12 };
+enum {
+    STAGES = 12
+};
 
 static insitu_status run_stage(program *p, int stage)
 {
@@ -132,9 +179,11 @@ static insitu_status run_stage(program *p, int stage)
         return insitu_buffer_create(p->device, INSITU_MEMORY_HOST, 32, &p->host);
     case 5:
     case 6:
-        return insitu_sequence_create(p->device, INSITU_SEQUENCE(.timestamps = stage == 5), &p->sequences[stage - 5]);
+        return insitu_sequence_create(p->device, INSITU_SEQUENCE(.timestamps = stage == 5),
+                                      &p->sequences[stage - 5]);
     case 7:
-        return insitu_record_operation(p->sequences[0], INSITU_OPERATION(.user = p, .record = record_work));
+        return insitu_record_operation(p->sequences[0],
+                                       INSITU_OPERATION(.user = p, .record = record_work));
     case 8:
         return insitu_record_copy(p->sequences[1], whole(p->host), whole(p->words));
     case 9:

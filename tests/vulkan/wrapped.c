@@ -47,16 +47,22 @@ TEST(a_bare_vulkan_1_1_device_runs_a_shader_on_its_own_buffer)
     insitu_buffer *parts[2];
     int releases = 0;
     for (uint64_t i = 0; i < 2; i++)
-        assert_ok(insitu_vulkan_buffer_wrap(wrapped, INSITU_VULKAN_BUFFER(.usage = usage, .buffer = theirs.handle, .offset = 256 * i, .size = 512,
-                                            .release = count_release, .user = &releases), &parts[i]));
+        assert_ok(insitu_vulkan_buffer_wrap(
+            wrapped,
+            INSITU_VULKAN_BUFFER(.usage = usage, .buffer = theirs.handle, .offset = 256 * i,
+                                 .size = 512, .release = count_release, .user = &releases),
+            &parts[i]));
     insitu_kernel *kernel;
     insitu_sequence *sequence;
-    assert_fails(create_kernel(wrapped, KERNEL_ADD, &kernel), INSITU_E_UNSUPPORTED, "created without");
+    assert_fails(create_kernel(wrapped, KERNEL_ADD, &kernel), INSITU_E_UNSUPPORTED,
+                 "created without");
     assert_ok(create_scale(wrapped, 3, &kernel));
     assert_ok(insitu_sequence_create(wrapped, NULL, &sequence));
     /* The second reads what the first wrote, under another name. */
-    assert_ok(record_scale(sequence, kernel, (insitu_range){parts[0], 256, 256}, (insitu_range){parts[0], 0, 256}, 1));
-    assert_ok(record_scale(sequence, kernel, (insitu_range){parts[1], 256, 256}, (insitu_range){parts[1], 0, 256}, 1));
+    assert_ok(record_scale(sequence, kernel, (insitu_range){parts[0], 256, 256},
+                           (insitu_range){parts[0], 0, 256}, 1));
+    assert_ok(record_scale(sequence, kernel, (insitu_range){parts[1], 256, 256},
+                           (insitu_range){parts[1], 0, 256}, 1));
 
     VkCommandBuffer commands = application_begin(&app);
     vkCmdFillBuffer(commands, theirs.handle, 0, 1024, 5);
@@ -78,24 +84,41 @@ TEST(a_bare_vulkan_1_1_device_runs_a_shader_on_its_own_buffer)
     close_wrapped();
 }
 
-enum { WIDTH = 70, HEIGHT = 40, LEFT = 6, TOP = 3 };
+enum {
+    WIDTH = 70,
+    HEIGHT = 40,
+    LEFT = 6,
+    TOP = 3
+};
 
-static void change_layout(VkCommandBuffer commands, VkImage image, VkImageLayout from, VkImageLayout to)
+static void change_layout(VkCommandBuffer commands, VkImage image, VkImageLayout from,
+                          VkImageLayout to)
 {
-    const VkImageMemoryBarrier barrier = {VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER, NULL, VK_ACCESS_MEMORY_WRITE_BIT,
-        VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT, from, to, VK_QUEUE_FAMILY_IGNORED, VK_QUEUE_FAMILY_IGNORED, image, {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1}};
-    vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, NULL, 0, NULL, 1, &barrier);
+    const VkImageMemoryBarrier barrier = {VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
+                                          NULL,
+                                          VK_ACCESS_MEMORY_WRITE_BIT,
+                                          VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,
+                                          from,
+                                          to,
+                                          VK_QUEUE_FAMILY_IGNORED,
+                                          VK_QUEUE_FAMILY_IGNORED,
+                                          image,
+                                          {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1}};
+    vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+                         VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, NULL, 0, NULL, 1, &barrier);
 }
 
 /* Queues the application's drawing of `pixels`. */
 static void draw(VkImage image, insitu_buffer *pixels, VkImageLayout from, VkImageLayout to)
 {
     VkBuffer source;
-    VkBufferImageCopy region = {.imageSubresource = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1}, .imageExtent = {WIDTH, HEIGHT, 1}};
+    VkBufferImageCopy region = {.imageSubresource = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1},
+                                .imageExtent = {WIDTH, HEIGHT, 1}};
     assert_ok(insitu_vulkan_buffer_locate(pixels, &source, &region.bufferOffset));
     VkCommandBuffer commands = application_begin(&app);
     change_layout(commands, image, from, VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL);
-    vkCmdCopyBufferToImage(commands, source, image, VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL, 1, &region);
+    vkCmdCopyBufferToImage(commands, source, image, VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL, 1,
+                           &region);
     change_layout(commands, image, VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL, to);
     application_submit(&app, commands);
 }
@@ -106,8 +129,12 @@ static void assert_is_jpeg_of_crop(const insitu_output *output, insitu_buffer *p
     void *wanted;
     size_t wanted_size;
     assert_ok(insitu_device_open("cpu", &cpu));
-    assert_ok(insitu_encode_jpeg(cpu, INSITU_VIEW(.buffer = pixels, .offset = 4 * (TOP * WIDTH + LEFT), .width = WIDTH - LEFT, .height = HEIGHT - TOP,
-                                                  .channels = 4, .y_stride = 4 * WIDTH, .color = INSITU_COLOR_BGR), NULL, OWN, &wanted, &wanted_size));
+    assert_ok(
+        insitu_encode_jpeg(cpu,
+                           INSITU_VIEW(.buffer = pixels, .offset = 4 * (TOP * WIDTH + LEFT),
+                                       .width = WIDTH - LEFT, .height = HEIGHT - TOP, .channels = 4,
+                                       .y_stride = 4 * WIDTH, .color = INSITU_COLOR_BGR),
+                           NULL, OWN, &wanted, &wanted_size));
     static uint8_t got[1 << 14];
     size_t size;
     assert_ok(insitu_output_read(output, 0, got, sizeof got, &size));
@@ -127,18 +154,29 @@ static void check_wrong_images(insitu_sequence *sequence, insitu_range to, insit
     wrong[4].aspect = VK_IMAGE_ASPECT_DEPTH_BIT;
     static const char *const phrases[] = {"VkFormat 131", "layout", "smaller", "outside", "aspect"};
     for (size_t i = 0; i < COUNT_OF(wrong); i++)
-        assert_fails(insitu_vulkan_record_image_copy(sequence, to, &wrong[i]), i ? INSITU_E_ARGUMENT : INSITU_E_UNSUPPORTED, phrases[i]);
+        assert_fails(insitu_vulkan_record_image_copy(sequence, to, &wrong[i]),
+                     i ? INSITU_E_ARGUMENT : INSITU_E_UNSUPPORTED, phrases[i]);
     good.height--;
-    assert_fails(insitu_vulkan_record_image_copy(sequence, (insitu_range){to.buffer, 2, to.size - 2}, &good), INSITU_E_ARGUMENT, "aligned");
-    assert_fails(insitu_vulkan_record_image_copy(new_sequence(), to, &good), INSITU_E_ARGUMENT, "insitu_vulkan_device_wrap");
+    assert_fails(
+        insitu_vulkan_record_image_copy(sequence, (insitu_range){to.buffer, 2, to.size - 2}, &good),
+        INSITU_E_ARGUMENT, "aligned");
+    assert_fails(insitu_vulkan_record_image_copy(new_sequence(), to, &good), INSITU_E_ARGUMENT,
+                 "insitu_vulkan_device_wrap");
 }
 
 TEST(an_image_becomes_a_jpeg_on_the_device)
 {
     open_wrapped(VK_API_VERSION_1_2);
-    const VkImageCreateInfo info = {.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO, .imageType = VK_IMAGE_TYPE_2D, .format = VK_FORMAT_B8G8R8A8_UNORM,
-        .extent = {WIDTH, HEIGHT, 1}, .mipLevels = 1, .arrayLayers = 1, .samples = VK_SAMPLE_COUNT_1_BIT,
-        .usage = VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT | VK_IMAGE_USAGE_SAMPLED_BIT};
+    const VkImageCreateInfo info = {.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+                                    .imageType = VK_IMAGE_TYPE_2D,
+                                    .format = VK_FORMAT_B8G8R8A8_UNORM,
+                                    .extent = {WIDTH, HEIGHT, 1},
+                                    .mipLevels = 1,
+                                    .arrayLayers = 1,
+                                    .samples = VK_SAMPLE_COUNT_1_BIT,
+                                    .usage = VK_IMAGE_USAGE_TRANSFER_SRC_BIT |
+                                             VK_IMAGE_USAGE_TRANSFER_DST_BIT |
+                                             VK_IMAGE_USAGE_SAMPLED_BIT};
     VkImage image;
     VkMemoryRequirements needs;
     VK_OK(vkCreateImage(app.device, &info, NULL, &image));
@@ -150,24 +188,34 @@ TEST(an_image_becomes_a_jpeg_on_the_device)
     const uint32_t usage = TRANSFERS | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
     const uint64_t size = UINT64_C(4) * (WIDTH - LEFT) * (HEIGHT - TOP);
     application_buffer theirs = application_new_buffer(&app, 12 + size, usage);
-    insitu_view view = *INSITU_VIEW(.width = WIDTH - LEFT, .height = HEIGHT - TOP, .channels = 4, .color = INSITU_COLOR_BGR);
+    insitu_view view = *INSITU_VIEW(.width = WIDTH - LEFT, .height = HEIGHT - TOP, .channels = 4,
+                                    .color = INSITU_COLOR_BGR);
     insitu_buffer *pixels;
     insitu_output *output;
     insitu_sequence *sequence;
-    assert_ok(insitu_vulkan_buffer_wrap(wrapped, INSITU_VULKAN_BUFFER(.usage = usage, .buffer = theirs.handle, .offset = 12, .size = size), &view.buffer));
-    assert_ok(insitu_buffer_create(wrapped, INSITU_MEMORY_PINNED, UINT64_C(4) * WIDTH * HEIGHT, &pixels));
+    assert_ok(insitu_vulkan_buffer_wrap(
+        wrapped,
+        INSITU_VULKAN_BUFFER(.usage = usage, .buffer = theirs.handle, .offset = 12, .size = size),
+        &view.buffer));
+    assert_ok(
+        insitu_buffer_create(wrapped, INSITU_MEMORY_PINNED, UINT64_C(4) * WIDTH * HEIGHT, &pixels));
     assert_ok(insitu_output_create(wrapped, INSITU_OUTPUT(.capacity = 1 << 14), &output));
     assert_ok(insitu_sequence_create(wrapped, NULL, &sequence));
 
-    static const VkImageLayout layouts[] = {VK_IMAGE_LAYOUT_UNDEFINED, VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL, VK_IMAGE_LAYOUT_GENERAL, VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL};
+    static const VkImageLayout layouts[] = {
+        VK_IMAGE_LAYOUT_UNDEFINED, VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL,
+        VK_IMAGE_LAYOUT_GENERAL, VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL};
     for (uint64_t i = 1; i < COUNT_OF(layouts); i++) {
-        const insitu_vulkan_image *from = INSITU_VULKAN_IMAGE(.format = info.format, .image = image, .layout = layouts[i], .width = WIDTH - LEFT, .height = HEIGHT - TOP, .x = LEFT, .y = TOP);
+        const insitu_vulkan_image *from =
+            INSITU_VULKAN_IMAGE(.format = info.format, .image = image, .layout = layouts[i],
+                                .width = WIDTH - LEFT, .height = HEIGHT - TOP, .x = LEFT, .y = TOP);
         assert_ok(insitu_sequence_clear(sequence));
         check_wrong_images(sequence, whole(view.buffer), *from);
         assert_ok(insitu_vulkan_record_image_copy(sequence, whole(view.buffer), from));
         assert_ok(insitu_record_jpeg(sequence, &view, 1, NULL, output));
         for (uint64_t frame = 0; frame < 2; frame++) {
-            test_random_bytes(&(uint64_t){2 * i + frame}, insitu_buffer_host_pointer(pixels), insitu_buffer_size(pixels));
+            test_random_bytes(&(uint64_t){2 * i + frame}, insitu_buffer_host_pointer(pixels),
+                              insitu_buffer_size(pixels));
             draw(image, pixels, layouts[i - !frame], layouts[i]);
             assert_ok(insitu_sequence_run(sequence, OWN));
             assert_is_jpeg_of_crop(output, pixels);
@@ -187,8 +235,11 @@ TEST(an_image_becomes_a_jpeg_on_the_device)
 static VkSemaphore new_semaphore(VkSemaphoreType type)
 {
     VkSemaphore semaphore;
-    const VkSemaphoreTypeCreateInfo kind = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, .semaphoreType = type};
-    VK_OK(vkCreateSemaphore(app.device, &(VkSemaphoreCreateInfo){VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &kind}, NULL, &semaphore));
+    const VkSemaphoreTypeCreateInfo kind = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
+                                            .semaphoreType = type};
+    VK_OK(vkCreateSemaphore(
+        app.device, &(VkSemaphoreCreateInfo){VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &kind}, NULL,
+        &semaphore));
     return semaphore;
 }
 
@@ -209,21 +260,26 @@ TEST(a_run_waits_for_semaphores_and_signals_them)
     insitu_sequence *pending;
     assert_ok(insitu_buffer_create(wrapped, INSITU_MEMORY_PINNED, 4, &word));
     set_words(word, 0);
-    const insitu_vulkan_sync *sync = INSITU_VULKAN_SYNC(.waits = &(insitu_vulkan_semaphore){start, 5}, .wait_count = 1,
-        .signals = (insitu_vulkan_semaphore[]){{binary}, {done, 7}}, .signal_count = 2);
+    const insitu_vulkan_sync *sync =
+        INSITU_VULKAN_SYNC(.waits = &(insitu_vulkan_semaphore){start, 5}, .wait_count = 1,
+                           .signals = (insitu_vulkan_semaphore[]){{binary}, {done, 7}},
+                           .signal_count = 2);
     assert_ok(insitu_submit_fill(wrapped, whole(word), 1, INSITU_VULKAN_STREAM(sync), &pending));
     assert_fails(insitu_sequence_wait(pending, 0), INSITU_E_TIMEOUT, NULL);
     assert_fails(insitu_sequence_wait(pending, 20 * MILLISECOND), INSITU_E_TIMEOUT, NULL);
     assert_words(word, 0);
     assert_int_equal(value_of(done), 0);
-    VK_OK(vkSignalSemaphore(app.device, &(VkSemaphoreSignalInfo){VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, NULL, start, 5}));
+    VK_OK(vkSignalSemaphore(
+        app.device,
+        &(VkSemaphoreSignalInfo){VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, NULL, start, 5}));
     assert_ok(insitu_sequence_wait(pending, INSITU_FOREVER));
     assert_words(word, 0x01010101);
     assert_int_equal(value_of(done), 7);
 
     /* Runs with nothing for the device to do pass semaphores on too. */
     insitu_buffer *host = new_buffer(INSITU_MEMORY_HOST, 4);
-    sync = INSITU_VULKAN_SYNC(.waits = &(insitu_vulkan_semaphore){binary}, .wait_count = 1, .signals = &(insitu_vulkan_semaphore){done, 8}, .signal_count = 1);
+    sync = INSITU_VULKAN_SYNC(.waits = &(insitu_vulkan_semaphore){binary}, .wait_count = 1,
+                              .signals = &(insitu_vulkan_semaphore){done, 8}, .signal_count = 1);
     assert_ok(insitu_run_copy(wrapped, whole(host), whole(word), INSITU_VULKAN_STREAM(sync)));
     assert_words(host, 0x01010101);
     assert_int_equal(value_of(done), 8);
@@ -232,9 +288,13 @@ TEST(a_run_waits_for_semaphores_and_signals_them)
     assert_ok(insitu_sequence_run(pending, INSITU_VULKAN_STREAM(sync)));
     assert_int_equal(value_of(done), 9);
 
-    assert_fails(insitu_sequence_run(new_sequence(), INSITU_VULKAN_STREAM(sync)), INSITU_E_ARGUMENT, "insitu_vulkan_device_wrap");
-    assert_fails(insitu_sequence_run(pending, INSITU_VULKAN_STREAM(INSITU_VULKAN_SYNC(.wait_count = 1))), INSITU_E_ARGUMENT, "NULL");
-    assert_fails(insitu_sequence_run(pending, INSITU_CUDA_STREAM(0)), INSITU_E_ARGUMENT, "CUDA stream");
+    assert_fails(insitu_sequence_run(new_sequence(), INSITU_VULKAN_STREAM(sync)), INSITU_E_ARGUMENT,
+                 "insitu_vulkan_device_wrap");
+    assert_fails(
+        insitu_sequence_run(pending, INSITU_VULKAN_STREAM(INSITU_VULKAN_SYNC(.wait_count = 1))),
+        INSITU_E_ARGUMENT, "NULL");
+    assert_fails(insitu_sequence_run(pending, INSITU_CUDA_STREAM(0)), INSITU_E_ARGUMENT,
+                 "CUDA stream");
     insitu_sequence_destroy(pending);
     insitu_buffer_destroy(word);
     VK_OK(vkQueueWaitIdle(app.queue));
@@ -247,7 +307,8 @@ TEST(a_run_waits_for_semaphores_and_signals_them)
 TEST(wrong_devices_and_buffers_are_not_wrapped)
 {
     open_wrapped(VK_API_VERSION_1_2);
-    insitu_vulkan_device_params params[] = {application_params(&app), application_params(&app), application_params(&app), application_params(&app)};
+    insitu_vulkan_device_params params[] = {application_params(&app), application_params(&app),
+                                            application_params(&app), application_params(&app)};
     params[0].create_info = NULL;
     params[1].queue_family = UINT32_MAX;
     params[2].lock_queue = lock_queue;
@@ -255,27 +316,39 @@ TEST(wrong_devices_and_buffers_are_not_wrapped)
     static const char *const phrases[] = {"create_info", "queue family", "unlock_queue", "1.1"};
     for (size_t i = 0; i < COUNT_OF(params); i++) {
         insitu_device *none = device;
-        assert_fails(insitu_vulkan_device_wrap(&params[i], NULL, &none), i < 3 ? INSITU_E_ARGUMENT : INSITU_E_UNSUPPORTED, phrases[i]);
+        assert_fails(insitu_vulkan_device_wrap(&params[i], NULL, &none),
+                     i < 3 ? INSITU_E_ARGUMENT : INSITU_E_UNSUPPORTED, phrases[i]);
         assert_null(none);
     }
 
     application_buffer theirs = application_new_buffer(&app, 256, VK_BUFFER_USAGE_TRANSFER_DST_BIT);
-    insitu_vulkan_buffer_params part = *INSITU_VULKAN_BUFFER(.usage = VK_BUFFER_USAGE_TRANSFER_DST_BIT, .buffer = theirs.handle, .size = 1 << 20);
+    insitu_vulkan_buffer_params part =
+        *INSITU_VULKAN_BUFFER(.usage = VK_BUFFER_USAGE_TRANSFER_DST_BIT, .buffer = theirs.handle,
+                              .size = 1 << 20);
     insitu_buffer *buffer;
-    assert_fails(insitu_vulkan_buffer_wrap(wrapped, &part, &buffer), INSITU_E_ARGUMENT, "pass the end");
+    assert_fails(insitu_vulkan_buffer_wrap(wrapped, &part, &buffer), INSITU_E_ARGUMENT,
+                 "pass the end");
     part.size = 256;
-    assert_fails(insitu_vulkan_buffer_wrap(device, &part, &buffer), INSITU_E_ARGUMENT, "insitu_vulkan_device_wrap");
+    assert_fails(insitu_vulkan_buffer_wrap(device, &part, &buffer), INSITU_E_ARGUMENT,
+                 "insitu_vulkan_device_wrap");
     assert_ok(insitu_vulkan_buffer_wrap(wrapped, &part, &buffer));
     assert_int_equal(insitu_buffer_device_address(buffer), 0);
     assert_ok(insitu_run_fill(wrapped, whole(buffer), 1, OWN));
-    assert_fails(insitu_buffer_download(buffer, 0, &(char){0}, 1), INSITU_E_ARGUMENT, "TRANSFER_SRC");
-    assert_fails(insitu_run_copy(wrapped, (insitu_range){buffer, 0, 4}, (insitu_range){buffer, 4, 4}, OWN), INSITU_E_ARGUMENT, "TRANSFER_SRC");
+    assert_fails(insitu_buffer_download(buffer, 0, &(char){0}, 1), INSITU_E_ARGUMENT,
+                 "TRANSFER_SRC");
+    assert_fails(
+        insitu_run_copy(wrapped, (insitu_range){buffer, 0, 4}, (insitu_range){buffer, 4, 4}, OWN),
+        INSITU_E_ARGUMENT, "TRANSFER_SRC");
     insitu_kernel *kernel;
     insitu_sequence *sequence;
     assert_ok(insitu_kernel_create(wrapped, SHADER(addressed), &kernel));
     assert_ok(insitu_sequence_create(wrapped, NULL, &sequence));
-    assert_fails(insitu_record_launch(sequence, INSITU_LAUNCH(.kernel = kernel, .group_count = 1, .bindings = &(insitu_binding){whole(buffer), INSITU_WRITE}, .binding_count = 1)),
-                 INSITU_E_ARGUMENT, "SHADER_DEVICE_ADDRESS");
+    assert_fails(
+        insitu_record_launch(
+            sequence, INSITU_LAUNCH(.kernel = kernel, .group_count = 1,
+                                    .bindings = &(insitu_binding){whole(buffer), INSITU_WRITE},
+                                    .binding_count = 1)),
+        INSITU_E_ARGUMENT, "SHADER_DEVICE_ADDRESS");
     insitu_sequence_destroy(sequence);
     insitu_kernel_destroy(kernel);
     insitu_buffer_destroy(buffer);

@@ -218,6 +218,28 @@ static insitu_status load_shared_module(const insitu_kernel *kernel, CUmodule *m
     return INSITU_OK;
 }
 
+/* As far as the driver can tell. */
+static insitu_status check_entry(const insitu_kernel *kernel, CUfunction entry)
+{
+    int most_threads = 0;
+    if (insitu_cu.function_get &&
+        insitu_cu.function_get(&most_threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, entry) ==
+            CUDA_SUCCESS &&
+        kernel->params.group_size > (uint32_t)most_threads)
+        return INSITU_FAIL(INSITU_E_LIMIT,
+                           "group_size is %" PRIu32 ", and its entry takes up to %d threads",
+                           kernel->params.group_size, most_threads);
+    size_t offset;
+    size_t size;
+    if (insitu_cu.parameter_info &&
+        insitu_cu.parameter_info(entry, 0, &offset, &size) == CUDA_SUCCESS &&
+        (size != sizeof(insitu_kernel_args) ||
+         insitu_cu.parameter_info(entry, 1, &offset, &size) == CUDA_SUCCESS))
+        return INSITU_FAIL(INSITU_E_ARGUMENT,
+                           "its entry must take one insitu_kernel_args, by value");
+    return INSITU_OK;
+}
+
 static insitu_status find_entry(insitu_kernel *kernel)
 {
     CUmodule module;
@@ -229,6 +251,8 @@ static insitu_status find_entry(insitu_kernel *kernel)
         return INSITU_FAIL(INSITU_E_ARGUMENT, "its code has no entry of that name");
     INSITU_CUDA_TRY(kernel->device, result, "finding its entry");
     kernel->entry = entry;
+    if (!kernel->built_in)
+        INSITU_TRY(check_entry(kernel, entry));
     if (kernel->params.shared_bytes == 0)
         return INSITU_OK;
     result = insitu_cu.function_set(entry, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,

@@ -66,6 +66,9 @@ typedef struct insitu_cuda_driver {
 #define INSITU_CUDA_FIELD(field, name, version) PFN_##name##_v##version field;
     INSITU_CUDA_FUNCTIONS(INSITU_CUDA_FIELD)
 #undef INSITU_CUDA_FIELD
+    /* These may be NULL: the second came with CUDA 12.4. */
+    PFN_cuFuncGetAttribute_v2020 function_get;
+    CUresult (*parameter_info)(CUfunction function, size_t index, size_t *offset, size_t *size);
 } insitu_cuda_driver;
 
 /* Filled by the first insitu_cuda_load that succeeds. */

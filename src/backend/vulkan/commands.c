@@ -448,13 +448,14 @@ static void drop_steps(insitu_vk_program *program)
     insitu_vk_free(context, &program->fault);
     free(program->launch_contents);
     free(program->ticks);
-    *program = (insitu_vk_program){
-        .device = program->device,
-        .recorder = program->recorder,
-        .timestamps = program->timestamps,
-        .segments = {program->segments.items, 0, program->segments.capacity},
-        .buffers = {program->buffers.items, program->buffers.count, program->buffers.capacity},
-        .prologue = program->prologue};
+    program->descriptors = VK_NULL_HANDLE;
+    program->queries = VK_NULL_HANDLE;
+    program->launch_blocks = program->fault = (insitu_block){0};
+    program->launch_contents = NULL;
+    program->ticks = NULL;
+    program->launch_bytes = 0;
+    program->segments.count = 0;
+    program->is_recorded = program->launches_are_stale = false;
 }
 
 insitu_status insitu_vk_program_prepare(insitu_vk_program *program, insitu_steps steps)

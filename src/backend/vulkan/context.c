@@ -334,8 +334,7 @@ static VkResult wait_for_fence(const insitu_vk_context *context, VkFence fence, 
 {
     uint64_t deadline = insitu_deadline(timeout_ns);
     /* A software device needs the processor that a spin would take. */
-    bool spins =
-        context->properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU;
+    bool spins = context->properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU;
     uint64_t spin_end = insitu_deadline(spins ? SPIN_NS : 0);
     for (;;) {
         VkResult result = context->vk.GetFenceStatus(context->handle, fence);

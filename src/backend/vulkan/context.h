@@ -28,6 +28,7 @@ typedef struct insitu_vk_context {
     VkDevice handle;
     unsigned epoch;
     atomic_bool lost;
+    atomic_bool stops_at_exit;
     bool is_wrapped; /* the application's */
     insitu_vulkan_device_params application;
 

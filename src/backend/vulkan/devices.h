@@ -10,7 +10,7 @@ insitu_status insitu_vk_describe(uint32_t index, insitu_device_info *info);
 insitu_status insitu_vk_open(insitu_device *device, const insitu_device_params *params);
 void insitu_vk_close(insitu_device *device);
 
-insitu_status insitu_vk_describe_physical(const insitu_vk_instance *instance,
+insitu_status insitu_vk_describe_physical(const insitu_vk_instance *owner,
                                           VkPhysicalDevice physical, insitu_device_info *info);
 
 #endif

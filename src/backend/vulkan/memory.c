@@ -255,11 +255,12 @@ void insitu_vk_free(insitu_vk_context *context, const insitu_block *block)
     insitu_monitor_lock(&context->heap_lock);
     flip(store, block->offset / INSITU_VK_ALIGNMENT, units_of(block->size));
     bool goes = --store->block_count == 0 && is_needless(context, store);
-    insitu_vk_store **link = &context->stores;
-    while (goes && *link != store)
-        link = &(*link)->next;
-    if (goes)
-        *link = store->next;
+    for (insitu_vk_store **link = &context->stores; goes && *link; link = &(*link)->next) {
+        if (*link == store) {
+            *link = store->next;
+            break;
+        }
+    }
     insitu_monitor_unlock(&context->heap_lock);
     if (goes)
         destroy_store(context, store);

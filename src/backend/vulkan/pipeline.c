@@ -304,17 +304,20 @@ void insitu_vk_destroy_built_ins(insitu_vk_context *context)
     }
 }
 
-static insitu_vk_pipeline *find_built_in(const insitu_vk_context *context, const insitu_kernel_params *params)
+static insitu_vk_pipeline *find_built_in(const insitu_vk_context *context,
+                                         const insitu_kernel_params *params)
 {
     size_t count = params->specialization_count;
     insitu_vk_pipeline *pipeline = context->built_ins;
     while (pipeline && (pipeline->code != params->code || pipeline->specialization_count != count ||
-                        (count != 0 && memcmp(pipeline->specialization, params->specialization, count * sizeof(uint32_t)) != 0)))
+                        (count != 0 && memcmp(pipeline->specialization, params->specialization,
+                                              count * sizeof(uint32_t)) != 0)))
         pipeline = pipeline->next;
     return pipeline;
 }
 
-static void add_built_in(insitu_vk_context *context, insitu_vk_pipeline *pipeline, const insitu_kernel_params *params)
+static void add_built_in(insitu_vk_context *context, insitu_vk_pipeline *pipeline,
+                         const insitu_kernel_params *params)
 {
     pipeline->code = params->code;
     pipeline->specialization_count = params->specialization_count;
@@ -345,7 +348,8 @@ insitu_status insitu_vk_kernel_load(insitu_kernel *kernel)
     kernel->module = kernel->built_in ? find_built_in(b.context, &kernel->params) : NULL;
     if (kernel->module)
         return INSITU_OK;
-    b.pipeline = calloc(1, sizeof *b.pipeline + kernel->params.specialization_count * sizeof(uint32_t));
+    b.pipeline =
+        calloc(1, sizeof *b.pipeline + kernel->params.specialization_count * sizeof(uint32_t));
     kernel->module = b.pipeline;
     uint32_t *aligned = malloc(size);
     insitu_status status =

@@ -6,6 +6,8 @@
 
 #include <stdlib.h>
 
+#define EXIT_PAUSE_NS 100000
+
 typedef enum run_state {
     RUN_DRIVEN,    /* a thread has yet to submit some of it */
     RUN_SUBMITTED, /* all of it is on its lane */
@@ -47,6 +49,18 @@ struct insitu_queue {
     run_state state;        /* under `progress` while there is a thread */
     ticket *ticket;
 };
+
+/* NVIDIA's driver unmaps its memory as the process exits, so our threads must stop first. */
+static atomic_bool is_exiting;
+static atomic_uint thread_count;
+static atomic_uint thread_epoch;
+
+static void stop_threads(void)
+{
+    is_exiting = true;
+    while (thread_count != 0 && thread_epoch == insitu_process_epoch())
+        insitu_sleep(EXIT_PAUSE_NS);
+}
 
 static insitu_status add_semaphore(semaphore_list *list, VkSemaphore handle, uint64_t value)
 {
@@ -289,12 +303,21 @@ static insitu_status do_on_host(insitu_queue *queue, insitu_step *step)
     return INSITU_OK;
 }
 
+static insitu_status check_not_exiting(const insitu_queue *queue)
+{
+    if (queue->has_thread && is_exiting)
+        return INSITU_FAIL(INSITU_E_STATE, "the run was stopped, since the process is exiting");
+    return INSITU_OK;
+}
+
 /* Takes the run as far as its last submission. */
 static insitu_status advance(insitu_queue *queue)
 {
     const insitu_vk_program *program = &queue->program;
+    INSITU_TRY(check_not_exiting(queue));
     INSITU_TRY(follow_dependencies(queue));
     for (size_t i = 0; i < program->segments.count; i++) {
+        INSITU_TRY(check_not_exiting(queue));
         const insitu_vk_segment *segment = &program->segments.items[i];
         if (!segment->on_host) {
             INSITU_TRY(send(queue, segment, i + 1 == program->segments.count));
@@ -335,7 +358,21 @@ static void *drive(void *argument)
                         status == INSITU_OK ? receive(queue, INSITU_FOREVER) : status);
     drop_dependencies(queue);
     end_run(queue);
+    thread_count--;
     return NULL;
+}
+
+static insitu_status start_thread(insitu_queue *queue)
+{
+    /* Once for each VkDevice, so that ours runs before whatever its driver has registered. */
+    if (!atomic_exchange(&queue->context->stops_at_exit, true))
+        (void)atexit(stop_threads);
+    thread_epoch = insitu_process_epoch();
+    thread_count++;
+    if (insitu_thread_start(&queue->thread, drive, queue))
+        return INSITU_OK;
+    thread_count--;
+    return INSITU_FAIL(INSITU_E_MEMORY, "cannot start a thread for the run");
 }
 
 static insitu_status read_sync(insitu_device *device, insitu_stream stream,
@@ -389,7 +426,7 @@ static insitu_status take_semaphores(insitu_queue *queue, insitu_stream stream)
 static bool needs_thread(insitu_queue *queue, const insitu_run *run)
 {
     /* The application's queue is ours only during its calls. */
-    if (run->waited_for || queue->context->is_wrapped)
+    if (run->waited_for || queue->context->is_wrapped || is_exiting)
         return false;
     const insitu_vk_program *program = &queue->program;
     if (program->segments.count > 1 ||
@@ -418,11 +455,7 @@ static insitu_status submit(insitu_queue *queue, const insitu_run *run)
     queue->lane = insitu_vk_take_lane(queue->context);
     queue->has_thread = needs_thread(queue, run);
     queue->state = queue->has_thread ? RUN_DRIVEN : RUN_SUBMITTED;
-    insitu_status status = INSITU_OK;
-    if (!queue->has_thread)
-        status = advance_or_unwind(queue);
-    else if (!insitu_thread_start(&queue->thread, drive, queue))
-        status = INSITU_FAIL(INSITU_E_MEMORY, "cannot start a thread for the run");
+    insitu_status status = queue->has_thread ? start_thread(queue) : advance_or_unwind(queue);
     if (status != INSITU_OK)
         end_run(queue);
     return status;

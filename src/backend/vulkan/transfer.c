@@ -156,7 +156,7 @@ static insitu_status send_all(insitu_device *device, insitu_vk_courier *courier,
         if (source.store) {
             INSITU_TRY(send(context, courier, which, staged,
                             (insitu_vk_span){source.store, source.offset + done, which->size}));
-        } else if (target.store) {
+        } else if (target.store && from.address) {
             memcpy(staged.store->mapped + staged.offset, (const char *)from.address + done,
                    which->size);
             INSITU_TRY(make_visible(context, context->vk.FlushMappedMemoryRanges, staged));

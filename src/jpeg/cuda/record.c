@@ -9,16 +9,26 @@ extern const unsigned char insitu_jpeg_cuda_code[];
 extern const size_t insitu_jpeg_cuda_code_size;
 #define CODE insitu_jpeg_cuda_code, &insitu_jpeg_cuda_code_size
 
-static const insitu_jpeg_stage count_stage = {
-    "insitu_jpeg_count", CODE, BIT(ITEMS) | BIT(TILES) | BIT(TABLES) | BIT(OWN_CODES), BIT(OWN_CODES), INSITU_JPEG_TILE_BLOCKS, sizeof(insitu_jpeg_tile_memory)};
+static const insitu_jpeg_stage count_stage = {"insitu_jpeg_count",
+                                              CODE,
+                                              BIT(ITEMS) | BIT(TILES) | BIT(TABLES) |
+                                                  BIT(OWN_CODES),
+                                              BIT(OWN_CODES),
+                                              INSITU_JPEG_TILE_BLOCKS,
+                                              sizeof(insitu_jpeg_tile_memory)};
 static const insitu_jpeg_stage tables_stage = {"insitu_jpeg_build_tables", CODE,
-                                   BIT(ITEMS) | BIT(OWN_CODES), BIT(OWN_CODES), INSITU_JPEG_TABLE_THREADS};
-static const insitu_jpeg_stage code_stage = {
-    "insitu_jpeg_code", CODE,
-    BIT(ITEMS) | BIT(TILES) | BIT(TABLES) | BIT(OWN_CODES), BIT(BITS) | BIT(SEGMENTS) | BIT(SCANS), INSITU_JPEG_TILE_BLOCKS, sizeof(insitu_jpeg_tile_memory)};
-static const insitu_jpeg_stage join_stage = {"insitu_jpeg_join", CODE,
-                                 BIT(ITEMS) | BIT(HEADERS) | BIT(OWN_CODES) | BIT(BITS) | BIT(SEGMENTS) | BIT(SCANS),
-                                 BIT(SCANS) | BIT(DATA) | BIT(RESULTS) | BIT(ALARM), INSITU_JPEG_JOIN_THREADS};
+                                               BIT(ITEMS) | BIT(OWN_CODES), BIT(OWN_CODES),
+                                               INSITU_JPEG_TABLE_THREADS};
+static const insitu_jpeg_stage code_stage = {"insitu_jpeg_code",
+                                             CODE,
+                                             BIT(ITEMS) | BIT(TILES) | BIT(TABLES) | BIT(OWN_CODES),
+                                             BIT(BITS) | BIT(SEGMENTS) | BIT(SCANS),
+                                             INSITU_JPEG_TILE_BLOCKS,
+                                             sizeof(insitu_jpeg_tile_memory)};
+static const insitu_jpeg_stage join_stage = {
+    "insitu_jpeg_join", CODE,
+    BIT(ITEMS) | BIT(HEADERS) | BIT(OWN_CODES) | BIT(BITS) | BIT(SEGMENTS) | BIT(SCANS),
+    BIT(SCANS) | BIT(DATA) | BIT(RESULTS) | BIT(ALARM), INSITU_JPEG_JOIN_THREADS};
 
 insitu_status insitu_jpeg_record_cuda(insitu_sequence *sequence, insitu_jpeg_plan *plan,
                                       const insitu_batch *batch, const insitu_sink *sink)

@@ -21,7 +21,8 @@ static u32 smaller(u32 a, u32 b)
 }
 
 /* The tile that begins at `first`: whole intervals if they fit one, else a part of an interval. */
-static insitu_jpeg_tile cut_tile(const insitu_jpeg_item *item, u32 tile_blocks, u32 restart_interval, u32 first)
+static insitu_jpeg_tile cut_tile(const insitu_jpeg_item *item, u32 tile_blocks,
+                                 u32 restart_interval, u32 first)
 {
     u32 room = tile_blocks / insitu_jpeg_mcu_blocks(item->mcu);
     u32 interval = restart_interval ? restart_interval : item->mcu_count;
@@ -46,7 +47,8 @@ static insitu_status cut_item(tiling *cut, insitu_jpeg_plan *plan, u32 index)
         insitu_jpeg_tile tile = cut_tile(item, cut->tile_blocks, plan->restart_interval, first);
         tile.item = index;
         tile.first_segment = (u32)cut->segment_count;
-        tile.interval_segment = tile.lead ? cut->tiles.items[cut->tiles.count - 1].interval_segment : tile.first_segment;
+        tile.interval_segment = tile.lead ? cut->tiles.items[cut->tiles.count - 1].interval_segment
+                                          : tile.first_segment;
         tile.bits_offset = cut->bits_size;
         cut->tiles.items[cut->tiles.count++] = tile;
         first += tile.mcu_count;
@@ -91,19 +93,22 @@ static insitu_status begin(insitu_jpeg_launches *all, insitu_jpeg_plan *plan, ti
     make_tables(&tables, &plan->tables);
     const insitu_piece pieces[] = {
         {&all->ranges[INSITU_JPEG_BIND_ITEMS], plan->item_count * sizeof *plan->items, plan->items},
-        {&all->ranges[INSITU_JPEG_BIND_TILES], cut->tiles.count * sizeof *cut->tiles.items, cut->tiles.items},
+        {&all->ranges[INSITU_JPEG_BIND_TILES], cut->tiles.count * sizeof *cut->tiles.items,
+         cut->tiles.items},
         {&all->ranges[INSITU_JPEG_BIND_TABLES], sizeof tables, &tables},
         {&all->ranges[INSITU_JPEG_BIND_HEADERS], plan->header_bytes, plan->headers},
     };
     return insitu_builtin_tables(all->sequence, pieces, 4);
 }
 
-insitu_status insitu_jpeg_begin_launches(insitu_jpeg_launches *all, insitu_sequence *sequence, insitu_jpeg_plan *plan,
-                                         const insitu_sink *sink, uint32_t tile_blocks)
+insitu_status insitu_jpeg_begin_launches(insitu_jpeg_launches *all, insitu_sequence *sequence,
+                                         insitu_jpeg_plan *plan, const insitu_sink *sink,
+                                         uint32_t tile_blocks)
 {
     *all = (insitu_jpeg_launches){
         .sequence = sequence,
-        .constants = {.capacity = sink->data.range.size, .restart_interval = plan->restart_interval},
+        .constants = {.capacity = sink->data.range.size,
+                      .restart_interval = plan->restart_interval},
         .ranges = {[INSITU_JPEG_BIND_DATA] = sink->data.range,
                    [INSITU_JPEG_BIND_RESULTS] = sink->results.range,
                    [INSITU_JPEG_BIND_ALARM] = sink->alarm.range},
@@ -114,15 +119,14 @@ insitu_status insitu_jpeg_begin_launches(insitu_jpeg_launches *all, insitu_seque
     return status;
 }
 
-insitu_status insitu_jpeg_launch(const insitu_jpeg_launches *all, const insitu_jpeg_stage *which, uint32_t group_count,
-                            const insitu_batch *batch)
+insitu_status insitu_jpeg_launch(const insitu_jpeg_launches *all, const insitu_jpeg_stage *which,
+                                 uint32_t group_count, const insitu_batch *batch)
 {
     insitu_kernel *kernel;
     INSITU_TRY(insitu_builtin_kernel(
         all->sequence,
-        INSITU_KERNEL(.name = which->name, .code = which->code,
-                      .code_size = *which->code_size, .group_size = which->group_size,
-                      .shared_bytes = which->shared_bytes),
+        INSITU_KERNEL(.name = which->name, .code = which->code, .code_size = *which->code_size,
+                      .group_size = which->group_size, .shared_bytes = which->shared_bytes),
         &kernel));
     insitu_binding bindings[INSITU_JPEG_BINDING_COUNT] = {0};
     for (uint32_t i = 0; i < INSITU_JPEG_BINDING_COUNT; i++) {

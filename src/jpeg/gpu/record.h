@@ -14,8 +14,9 @@ typedef struct insitu_jpeg_launches {
 } insitu_jpeg_launches;
 
 /* Cuts the items into tiles and makes the tables. The scratch is left to the back end. */
-insitu_status insitu_jpeg_begin_launches(insitu_jpeg_launches *all, insitu_sequence *sequence, insitu_jpeg_plan *plan,
-                                         const insitu_sink *sink, uint32_t tile_blocks);
+insitu_status insitu_jpeg_begin_launches(insitu_jpeg_launches *all, insitu_sequence *sequence,
+                                         insitu_jpeg_plan *plan, const insitu_sink *sink,
+                                         uint32_t tile_blocks);
 
 #define BIT(name) (1U << INSITU_JPEG_BIND_##name)
 
@@ -30,7 +31,7 @@ typedef struct insitu_jpeg_stage {
 } insitu_jpeg_stage;
 
 /* `batch` is NULL for a stage that reads no pixels. */
-insitu_status insitu_jpeg_launch(const insitu_jpeg_launches *all, const insitu_jpeg_stage *which, uint32_t group_count,
-                            const insitu_batch *batch);
+insitu_status insitu_jpeg_launch(const insitu_jpeg_launches *all, const insitu_jpeg_stage *which,
+                                 uint32_t group_count, const insitu_batch *batch);
 
 #endif
