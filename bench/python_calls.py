@@ -1,8 +1,10 @@
 """What a call from Python adds to the C call, on inputs too small to hide it; and the import."""
 
+import os
 import statistics
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -40,11 +42,14 @@ def bare_call_ms(function: str, call: Callable[[Any], object], array: Any) -> fl
 
 
 def import_ms() -> float:
-    code = (
-        "import numpy, time; t = time.perf_counter(); import insitu; print(time.perf_counter() - t)"
-    )
-    runs = (subprocess.check_output([sys.executable, "-c", code]) for _ in range(5))
-    return statistics.median(map(float, runs)) * 1e3
+    """With bytecode cached, as pip leaves it."""
+    code = "import numpy; from time import time; t = time(); import insitu; print(time() - t)"
+    with tempfile.TemporaryDirectory() as cache:
+        settings = {**os.environ, "PYTHONPYCACHEPREFIX": cache, "PYTHONDONTWRITEBYTECODE": ""}
+        runs = [
+            subprocess.check_output([sys.executable, "-c", code], env=settings) for _ in range(4)
+        ]
+    return statistics.median(map(float, runs[1:])) * 1e3
 
 
 def main() -> None:
