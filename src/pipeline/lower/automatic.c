@@ -10,6 +10,8 @@
 #define LONG_WINDOW 8 /* what a window that is not unrolled is taken to hold */
 #define LEAST_TABLE_COST 6
 #define MOST_TABLE_ENTRIES (1 << 18)
+#define MOST_TILE_WORK 1600 /* operations; more spill registers and slow the compile */
+#define BLOCK_ROWS 8
 #define NOWHERE UINT32_MAX
 #define SEVERAL (UINT32_MAX - 1)
 
@@ -158,9 +160,11 @@ static bool is_worth_storing(const chooser *choosing, uint32_t function)
         if (about->table || about->cost < 1000)
             return about->table;
     }
-    /* A GPU thread shares much of the work among the points of its tile anyway. */
+    /* A GPU thread shares much of the work among the points of its tile anyway, and going through
+ * the device's memory, where shared memory cannot serve, costs more still. */
+double price = !lowering->target.gpu ? 24 : about->irregular || about->scattered ? 500 : 100;
     double wasted = about->cost * (about->calls - 1);
-    return about->cost > 4 && (wasted >= (lowering->target.gpu ? 100 : 24) ||
+    return about->cost > 4 && (wasted >= price ||
                                (lowering->cautious && about->cost > 200));
 }
 
@@ -295,54 +299,81 @@ static void schedule_on_cpu(chooser *choosing, uint32_t function, const traits *
             choosing->yo);
 }
 
-/* A thread makes up to 16 bytes of each of a few rows. */
-static void schedule_on_gpu(chooser *choosing, uint32_t function, const traits *found)
+/* A thread makes a tile of `across` by `rows` points, and a block is `wide` by `tall` threads. */
+typedef struct tiling {
+    int64_t across, rows, wide, tall;
+} tiling;
+
+/* Up to 16 bytes of each of a few rows, in small blocks. */
+static tiling plain_tiling(const insitu_lowering *lowering, uint32_t function, const traits *found,
+                           int64_t channels)
 {
-    insitu_lowering *lowering = choosing->lowering;
-    const insitu_function *source = insitu_source_of(lowering, function);
-    const char *const *names = source->variables;
-    bool root = choosing->facts[function].host == NOWHERE;
-    int64_t channels = order_channels(choosing, function);
-    int64_t bytes = insitu_ir_bits(lowering->functions[function].body->type) / 8;
-    int64_t alignment = 16;
-    if (source->output >= 0) {
-        bytes = insitu_type_size(lowering->pipeline->outputs[source->output].type);
-        alignment = lowering->variant.arrays[INSITU_FIRST_OUTPUT + source->output].alignment;
+    int output = insitu_source_of(lowering, function)->output;
+    int64_t across = 16 / (insitu_ir_bits(lowering->functions[function].body->type) / 8);
+    if (output >= 0) {
+        int64_t alignment = lowering->variant.arrays[INSITU_FIRST_OUTPUT + output].alignment;
+        across = (alignment > 4 ? alignment : 4) / insitu_type_size(lowering->pipeline->outputs[output].type);
     }
     bool fused = channels > 1 && !found->mixes_channels;
+    if (across > 4 && (found->windowed || (channels > 1 && !fused)))
+        across = 4;
+    return (tiling){across, found->windowed ? 1 : found->reaches_rows ? 4 : 2, fused ? 16 : 32, fused ? 2 : 4};
+}
+
+/* Rows that divide the height of the producer's part of a block. */
+static int64_t producer_rows(const chooser *choosing, uint32_t function)
+{
+    const insitu_lowered_function *functions = choosing->lowering->functions;
+    expr halo = sub(insitu_extent_of(functions[function].region.along[1]),
+                    insitu_extent_of(functions[choosing->facts[function].host].region.along[1]));
+    int64_t rows = BLOCK_ROWS;
+    while (rows > 1 && (is_constant(halo) ? (BLOCK_ROWS + halo->k) % rows : rows > 2))
+        rows--;
+    return rows;
+}
+
+static tiling choose_tiling(const chooser *choosing, uint32_t function, const traits *found,
+                            int64_t channels)
+{
+    const insitu_lowering *lowering = choosing->lowering;
+    tiling chosen = plain_tiling(lowering, function, found, channels);
+    int64_t samples = found->mixes_channels ? channels : 1; /* in a point of the tile */
     bool hosts = false;
     for (uint32_t i = 0; i < function; i++)
         hosts |= choosing->facts[i].host == function;
+    if (choosing->facts[function].host != NOWHERE) {
+        chosen.across = 4;
+        chosen.rows = producer_rows(choosing, function);
+    } else if (hosts) {
+        /* Threads 12 words apart share no bank of shared memory, and 120 pixels with their halo
+         * fill a warp. */
+        chosen.across = samples > 1 ? 4 : 12;
+        chosen = (tiling){chosen.across, 2, (channels > 1 ? 120 : 360) / chosen.across, BLOCK_ROWS / 2};
+    }
+    int64_t work = found->size * samples;
+    while (!hosts && chosen.rows > 1 + found->paired[1] && chosen.across * chosen.rows * work > MOST_TILE_WORK)
+        chosen.rows /= 2;
+    while (chosen.across > 1 && chosen.across * chosen.rows * work > 2 * MOST_TILE_WORK)
+        chosen.across = chosen.across == 12 ? 4 : chosen.across / 2;
+    return lowering->cautious ? (tiling){1, 1, 32, 4} : chosen;
+}
 
-    int64_t across = (alignment > 4 ? alignment : 4) / bytes;
-    if (hosts || found->windowed || (channels > 1 && !fused))
-        across = across > 4 ? 4 : across;
-    int64_t rows = source->dimensions == 1 || found->windowed ? 1
-                   : found->reaches_rows || hosts             ? 4
-                                                              : 2;
-    int64_t work = found->size * (fused ? 1 : channels);
-    while (rows > 1 + found->paired[1] && across * rows * work > 1600)
-        rows /= 2;
-    while (across > 1 && across * rows * work > 3200)
-        across /= 2;
-    if (lowering->cautious)
-        across = rows = 1;
-
-    say(choosing, ".unroll(%s, %" PRId64 ")", names[0], across);
+static void schedule_on_gpu(chooser *choosing, uint32_t function, const traits *found)
+{
+    const insitu_function *source = insitu_source_of(choosing->lowering, function);
+    const char *const *names = source->variables;
+    tiling chosen = choose_tiling(choosing, function, found, order_channels(choosing, function));
+    say(choosing, ".unroll(%s, %" PRId64 ")", names[0], chosen.across);
     if (source->dimensions == 1) {
         say(choosing, ".gpu_tile(%s, %s, %s, 128)", names[0], choosing->xo, choosing->xi);
         return;
     }
-    say(choosing, ".unroll(%s, %" PRId64 ")", names[1], rows);
-    if (!root) {
+    say(choosing, ".unroll(%s, %" PRId64 ")", names[1], chosen.rows);
+    if (choosing->facts[function].host != NOWHERE)
         say(choosing, ".gpu_threads(%s, %s)", names[0], names[1]);
-        return;
-    }
-    int64_t down = fused ? 2 : 4;
-    while (32 * down * (fused ? channels : 1) > lowering->target.max_threads && down > 1)
-        down /= 2;
-    say(choosing, ".gpu_tile(%s, %s, %s, %s, %s, %s, 32, %" PRId64 ")", names[0], names[1],
-        choosing->xo, choosing->yo, choosing->xi, choosing->yi, down);
+    else
+        say(choosing, ".gpu_tile(%s, %s, %s, %s, %s, %s, %" PRId64 ", %" PRId64 ")", names[0], names[1],
+            choosing->xo, choosing->yo, choosing->xi, choosing->yi, chosen.wide, chosen.tall);
 }
 
 static void note_host(void *context, expr node)

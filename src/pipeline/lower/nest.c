@@ -146,6 +146,10 @@ static void adapt_to_cpu(insitu_nest *nest)
             loop->kind = INSITU_LOOP_UNROLLED;
         found |= loop->kind == INSITU_LOOP_VECTOR;
     }
+/* A table is worked out by the interpreter, which is slow a point at a time. */
+insitu_loop *innermost = nest->stage.loops;
+if (!found && innermost->kind == INSITU_LOOP_SERIAL && !nest->lowering->functions[nest->function].reads_input && !insitu_nest_has_producers(nest, 0))
+innermost->kind = INSITU_LOOP_VECTOR;
 }
 
 static int64_t most_extent(insitu_interval along)
