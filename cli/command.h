@@ -99,6 +99,9 @@ typedef struct command {
     void (*report_file)(const insitu_view *view, json *out);
 } command;
 
+/* --threads, or its default. */
+size_t command_thread_count(void);
+
 extern const command jpeg_command;
 
 #endif

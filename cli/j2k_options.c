@@ -25,6 +25,7 @@ static uint32_t chosen_format;
 static uint64_t levels = NOT_GIVEN;
 static uint64_t depth;
 static uint64_t memory_mib;
+static int decoder_threads;
 static bool tlm, plt, resolution_parts, mask_high_bits, verify;
 
 static uint32_t find_name(const char *name, const char *const *names, uint32_t count)
@@ -176,6 +177,7 @@ bool j2k_prepare(const char *output, const char **ending, io_message *error)
         params.levels = levels ? (uint32_t)levels : INSITU_J2K_NO_LEVELS;
     params.depth = (uint32_t)depth;
     params.memory_budget = memory_mib << 20;
+    decoder_threads = (int)command_thread_count();
     params.tlm = tlm;
     params.plt = plt;
     params.resolution_parts = resolution_parts;
@@ -197,6 +199,7 @@ insitu_j2k_params j2k_params(void)
 
 const insitu_j2k_decoder *j2k_decoder(void)
 {
-    static const insitu_j2k_decoder openjpeg = {sizeof openjpeg, .decode = io_openjpeg_decode};
+    static const insitu_j2k_decoder openjpeg = {sizeof openjpeg, .decode = io_openjpeg_decode,
+                                                .user = &decoder_threads};
     return verify ? &openjpeg : NULL;
 }

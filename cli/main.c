@@ -58,6 +58,11 @@ static const option common_options[] = {
     {0},
 };
 
+size_t command_thread_count(void)
+{
+    return job_thread_count(&(job){.settings = settings});
+}
+
 static void print_overview(FILE *stream)
 {
     fputs("Usage: insitu COMMAND [OPTION]... IN... -o OUT\n"

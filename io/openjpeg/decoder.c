@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A smaller image does not repay starting threads. */
+#define THREADED_PIXELS (1 << 18)
+
 typedef struct decoding {
     const uint8_t *bytes;
     size_t size;
@@ -75,7 +78,7 @@ static bool read_header(decoding *d, int threads)
     opj_set_default_decoder_parameters(&parameters);
     if (!opj_setup_decoder(d->codec, &parameters))
         return false;
-    if (threads > 1)
+    if (threads > 1 && (uint64_t)d->expected->width * d->expected->row_count >= THREADED_PIXELS)
         opj_codec_set_threads(d->codec, threads);
     return opj_read_header(d->stream, d->codec, &d->image);
 }

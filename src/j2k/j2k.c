@@ -25,14 +25,11 @@ static insitu_status record_launches(insitu_sequence *sequence, insitu_j2k_plan 
                                      const encoding *asked)
 {
     const insitu_batch *batch = &asked->request.batch;
-    (void)plan; /* in a build with no kernels */
     insitu_sink sink;
     INSITU_TRY(insitu_output_bind(asked->output, sequence, batch->count, &sink));
     switch (insitu_sequence_traits(sequence)->kind) {
-#ifdef INSITU_J2K_CPU
     case INSITU_DEVICE_CPU:
         return insitu_j2k_record_cpu(sequence, plan, batch, &sink);
-#endif
 #ifdef INSITU_J2K_CUDA
     case INSITU_DEVICE_CUDA:
 #endif

@@ -9,6 +9,6 @@ add_executable(test_j2k main.c test_coding.c test_errors.c test_format.c test_in
 target_link_libraries(test_j2k PRIVATE j2k_checks)
 insitu_add_device_test(test_j2k)
 
-include(cpu/tests.cmake OPTIONAL)
-include(gpu/tests.cmake OPTIONAL)
-include(classic/tests.cmake OPTIONAL)
+include(cpu/tests.cmake)
+include(gpu/tests.cmake)
+include(classic/tests.cmake)

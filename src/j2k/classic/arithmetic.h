@@ -79,12 +79,6 @@ INSITU_FN u32 insitu_j2k_mq_first_state(u32 context)
     return context == 0U ? 4U : 0U;
 }
 
-/* `planes` is the bit length of a block's largest magnitude, and not 0. */
-INSITU_FN u32 insitu_j2k_classic_passes(u32 planes)
-{
-    return 3U * planes - 2U;
-}
-
 /* A sample has a symbol in each plane and a sign; ending a run adds up to two for a column. */
 INSITU_FN u32 insitu_j2k_classic_symbol_bound(u32 samples, u32 planes)
 {

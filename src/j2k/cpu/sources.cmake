@@ -1,6 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS j2k/cpu/*.c)
 target_sources(insitu_objects PRIVATE ${sources})
-target_compile_definitions(insitu_objects PRIVATE INSITU_J2K_CPU)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$")
   foreach(level avx2 avx512) # jpeg/sources.cmake lists their flags
