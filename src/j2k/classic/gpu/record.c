@@ -16,7 +16,7 @@ extern const unsigned char insitu_j2k_classic_cuda_code[];
 extern const size_t insitu_j2k_classic_cuda_code_size;
 #endif
 
-#ifdef INSITU_HAVE_VULKAN
+#if INSITU_HAVE_VULKAN
 #define KERNEL(name, threads)                                                                      \
     extern const unsigned char insitu_j2k_##name##_code[];                                         \
     extern const size_t insitu_j2k_##name##_code_size;                                             \
