@@ -78,8 +78,8 @@ void store_u16(u64 address, u32 value) { u16_array(address).at[0] = uint16_t(val
 #endif
 
 /* The low word of (high, low) >> shift, and the high word of (high, low) << shift, for 0..31. */
-u32 funnel_right(u32 low, u32 high, u32 shift) { return low >> shift | high << 1 << (31U - shift); }
-u32 funnel_left(u32 low, u32 high, u32 shift) { return high << shift | low >> 1 >> (31U - shift); }
+u32 funnel_right(u32 low, u32 high, u32 shift) { return U32(packUint2x32(uvec2(low, high)) >> shift); }
+u32 funnel_left(u32 low, u32 high, u32 shift) { return U32(packUint2x32(uvec2(low, high)) << shift >> 32); }
 
 u32 swap_bytes(u32 word)
 {
