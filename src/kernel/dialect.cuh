@@ -95,6 +95,13 @@ INSITU_FN u32 read_sample(u64 address, u32 size)
     return read_sample((const u8 *)address, size);
 }
 
+INSITU_FN uvec4 read_run(u64 address)
+{
+    u32 words[4];
+    read_run((const u8 *)address, words);
+    return make_uvec4(words[0], words[1], words[2], words[3]);
+}
+
 INSITU_FN void prefetch(u64 address)
 {
     prefetch((const void *)address);
@@ -131,6 +138,5 @@ INSITU_FN u32 scan_group(u32 value, u32 &total)
 #define group_shuffle(value, from) __shfl_sync(ALL_LANES, value, I32(from))
 #define group_any(condition) (__any_sync(ALL_LANES, condition) != 0)
 #define group_ballot(condition) __ballot_sync(ALL_LANES, condition)
-#define group_min(value) warp_min(U32(value))
 
 #endif

@@ -11,20 +11,6 @@ INSITU_STRUCT(destination)
     u32 lane;
 };
 
-/* Sixteen bytes at any alignment. It touches only words that hold some of them. */
-INSITU_FN uvec4 read_sixteen(u64 address)
-{
-    u32 excess = U32(address) & 3U;
-    u32 words[5];
-    UNROLL
-    for (u32 i = 0U; i < 5U; i++)
-        words[i] = i < 4U || excess != 0U ? read_u32(address - excess + 4U * i) : 0U;
-    u32 shift = 8U * excess;
-    return make_uvec4(
-        funnel_right(words[0], words[1], shift), funnel_right(words[1], words[2], shift),
-        funnel_right(words[2], words[3], shift), funnel_right(words[3], words[4], shift));
-}
-
 /* The team's stores keep to whole lines, which matters most when they cross the bus. */
 INSITU_FN void copy(destination to, u64 offset, u64 from, u32 size)
 {
@@ -32,15 +18,17 @@ INSITU_FN void copy(destination to, u64 offset, u64 from, u32 size)
         return;
     u64 start = to.data + offset;
     u32 head = min((0U - U32(start)) % 16U, size);
-    u32 tail = size - (size - head) % 16U;
-    u32 edge = to.lane < 16U ? to.lane : tail + to.lane - 16U;
-    if (edge < (to.lane < 16U ? head : size))
-        store_u8(start + edge, read_u8(from + edge));
+    /* The last 3 bytes go singly, since the word around them may hold others. */
+    u32 tail = head + (max(size - head, 3U) - 3U) / 16U * 16U;
+    if (to.lane < head)
+        store_u8(start + to.lane, read_u8(from + to.lane));
+    if (tail + to.lane < size)
+        store_u8(start + (tail + to.lane), read_u8(from + (tail + to.lane)));
 
     u32 skipped = (U32(start) + head) % 128U;
     for (u32 at = head + 16U * to.lane; at < tail + skipped; at += 16U * TEAM) {
         if (at >= head + skipped)
-            store_uvec4(start + (at - skipped), read_sixteen(from + (at - skipped)));
+            store_uvec4(start + (at - skipped), read_run(from + (at - skipped)));
     }
 }
 

@@ -30,6 +30,17 @@ INSITU_FN void put(u32 stream, u32 position, u64 bits)
     shared_or(streams[word + 2U], third);
 }
 
+/* Most are short enough to go as one. Returns the position after them. */
+INSITU_FN u32 put_two(u32 position, bit_string first, bit_string second)
+{
+    if (first.length + second.length < 64U)
+        first.bits |= second.bits << first.length;
+    else
+        put(MAGSGN_WORDS, position + first.length, second.bits);
+    put(MAGSGN_WORDS, position, first.bits);
+    return position + first.length + second.length;
+}
+
 INSITU_FN u32 peek(u32 stream, u32 position)
 {
     u32 word = stream + position / 32U;
@@ -64,7 +75,8 @@ INSITU_FN u32 stuffed_bytes(u32 stream, u32 word, u32 before)
            0x80808080U;
 }
 
-/* Leaves this thread's word of the next window in `state.last_word`. */
+/* Leaves this thread's word of the next window in `state.last_word`. A gap in the stream's last
+ * byte counts as a bit of it. */
 INSITU_FN void stuff_window(u32 stream, INOUT(stuffer, state))
 {
     u32 first_bit = 32U * thread_index();
@@ -74,14 +86,17 @@ INSITU_FN void stuff_window(u32 stream, INOUT(stuffer, state))
         u32 passed = thread_index() == GROUP_SIZE - 1U ? state.last_word : word;
         u32 before = group_shuffle(passed, (thread_index() - 1U) % GROUP_SIZE);
         u32 found = stuffed_bytes(stream, word, funnel_left(before, word, 8U)) & unsettled;
-        u32 gap = group_min(found != 0U ? first_bit + lowest_bit(found) : 0xFFFFFFFFU);
-        if (gap == 0xFFFFFFFFU)
+        u32 gap = found & (0U - found);
+        i32 byte_start = I32(state.next + first_bit) + highest_bit(gap) - 7;
+        u32 finders = group_ballot(found != 0U && byte_start < I32(state.end));
+        if (finders == 0U)
             break;
-        u32 gap_bit = gap / 32U == thread_index() ? 1U << gap % 32U : 0U;
-        u32 kept = gap < first_bit ? 0U : gap_bit - 1U;
-        unsettled = ~(kept | gap_bit);
+        bool is_later = (finders & ((1U << thread_index()) - 1U)) != 0U;
+        bool is_earlier = (finders & ((2U << thread_index()) - 1U)) == 0U;
+        u32 kept = is_later ? 0U : is_earlier ? 0xFFFFFFFFU : gap - 1U;
+        unsettled = is_later ? 0xFFFFFFFFU : ~kept << 1;
         word = (word & kept) | (funnel_left(before, word, 1U) & unsettled);
-        state.next -= U32(state.done + gap <= stuffed_length(state)); /* not past the end */
+        state.next--;
     }
     state.last_word = word;
     state.next += WINDOW_BITS;
@@ -255,7 +270,7 @@ KERNEL_MAIN(insitu_j2k_launch)
 
         u32 lengths = coded.vlc.length << 16;
         UNROLL
-        for (int i = 0; i < 2 * RUN_QUADS; i++)
+        for (int i = 0; i < MAGSGN_STRINGS; i++)
             lengths += coded.magsgn[i].length;
         u32 totals;
         u32 starts = group_exclusive_add(lengths, totals);
@@ -263,11 +278,8 @@ KERNEL_MAIN(insitu_j2k_launch)
         vlc_length += totals >> 16;
         u32 position = magsgn.end + (starts & 0xFFFFU);
         UNROLL
-        for (int i = 0; i < 2 * RUN_QUADS; i++) {
-            if (WIDE || i % 2 == 0)
-                put(MAGSGN_WORDS, position, coded.magsgn[i].bits);
-            position += coded.magsgn[i].length;
-        }
+        for (int i = 0; i < MAGSGN_STRINGS; i += 2)
+            position = put_two(position, coded.magsgn[i], coded.magsgn[i + 1]);
         magsgn.end += totals & 0xFFFFU;
 
         if (group_any(has_mel_symbols(coded))) {

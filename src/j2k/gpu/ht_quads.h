@@ -130,9 +130,12 @@ INSITU_FN bit_string string_of(u32 bits, u32 length)
     return made;
 }
 
+/* One for each quad, or for each column if that could pass 64 bits. */
+#define MAGSGN_STRINGS (WIDE ? 2 * RUN_QUADS : RUN_QUADS)
+
 INSITU_STRUCT(coded_run)
 {
-    bit_string magsgn[2 * RUN_QUADS]; /* each column; or each quad, in the even ones */
+    bit_string magsgn[MAGSGN_STRINGS];
     bit_string vlc;
     u32 patterns;        /* rho, in a byte for each quad */
     u32 without_context; /* 1 in the byte of each quad whose context is 0 */
@@ -151,16 +154,16 @@ INSITU_FN void code_magnitudes(INOUT(coded_run, coded), int quad, split_duo top,
     u32 top_lengths = (top_bit + 1U) * top.significant - top_known;
     u32 lengths = (top_bit + 1U) * bottom.significant - bottom_known + top_lengths;
     if (WIDE) {
-        coded.magsgn[2 * quad].bits = upper.x | U64(lower.x) << (top_lengths & 31U);
-        coded.magsgn[2 * quad].length = lengths & 63U;
-        coded.magsgn[2 * quad + 1].bits = upper.y | U64(lower.y) << (top_lengths >> 16);
-        coded.magsgn[2 * quad + 1].length = lengths >> 16;
+        int left = 2 * quad % MAGSGN_STRINGS;
+        coded.magsgn[left].bits = upper.x | U64(lower.x) << (top_lengths & 31U);
+        coded.magsgn[left].length = lengths & 63U;
+        coded.magsgn[left + 1].bits = upper.y | U64(lower.y) << (top_lengths >> 16);
+        coded.magsgn[left + 1].length = lengths >> 16;
     } else {
         u32 left = (upper.x & 0xFFFFU) | (lower.x & 0xFFFFU) << (top_lengths & 31U);
         u32 right = upper.x >> 16 | lower.x >> 16 << (top_lengths >> 16);
-        coded.magsgn[2 * quad] = string_of(left, lengths & 63U);
-        append(coded.magsgn[2 * quad], U64(right), lengths >> 16);
-        coded.magsgn[2 * quad + 1] = string_of(0U, 0U);
+        coded.magsgn[quad] = string_of(left, lengths & 63U);
+        append(coded.magsgn[quad], U64(right), lengths >> 16);
     }
 }
 
@@ -260,7 +263,7 @@ INSITU_FN coded_run code_run(u64 coefficients, located_block block, u64 codes, u
             int i = 2 * pair + side;
             /* Kappa and U, each less 1. */
             u32 highest_above = max(max(corners.at[i], corners.at[i + 1]), 2U) - 1U;
-            i32 expected = count_ones(patterns[i]) > 1U ? highest_bit(highest_above) : 0;
+            i32 expected = highest_bit(count_ones(patterns[i]) > 1U ? highest_above : 1U);
             u32 odd = tops[i].odd.x | bottoms[i].odd.x;
             odd = WIDE ? odd | tops[i].odd.y | bottoms[i].odd.y : (odd | odd >> 16) & 0xFFFFU;
             u32 top_bit = U32(max(highest_bit(odd), expected));

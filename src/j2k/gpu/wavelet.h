@@ -44,56 +44,111 @@ INSITU_STRUCT(strip)
 {
     writer bands[4];
     bool wide;
-    i32 y; /* its first row, from the resolution's corner: -1 if that is odd */
+    u32 inside; /* a bit for each column that the resolution has */
+    i32 y;      /* its first row, from the resolution's corner: -1 if that is odd */
     i32 rows;
-    /* A lone odd sample is doubled. Its mirror images are equal to it, so a gain of 3 in the
+    /* A lone odd row is doubled. Its mirror images are equal to it, so a gain of 3 in the
      * prediction does that. */
-    i32 x_gain;
     i32 y_gain;
 };
 
-INSITU_FN void lift_row(row values, strip work, int low_band, i32 line)
+/* Leaves low-pass values in the even columns and high-pass ones in the odd. The row may end at
+ * either edge of the own columns, but not between. */
+INSITU_FN void lift_across(INOUT(row, values), u32 inside)
 {
-    i32 high[5];
+    if (!has_column(inside, 1)) {
+        values.at[0] = values.at[2 * LEAD];
+        values.at[1] = values.at[2 * LEAD - 1];
+    }
+    if (!has_column(inside, COLUMNS - 1))
+        values.at[COLUMNS - 1] = values.at[COLUMNS - 3];
     UNROLL
-    for (int i = 0; i < 5; i++)
-        high[i] = insitu_j2k_predict(values.at[2 * i + 1] * work.x_gain, values.at[2 * i],
-                                     values.at[2 * i + 2]);
-    i32 low[4];
+    for (int i = 1; i < COLUMNS; i += 2)
+        values.at[i] = insitu_j2k_predict(values.at[i], values.at[i - 1], values.at[i + 1]);
     UNROLL
-    for (int i = 0; i < 4; i++)
-        low[i] = insitu_j2k_update(values.at[2 * i + 2], high[i], high[i + 1]);
-    write_four(work.bands[low_band], work.wide, line, low[0], low[1], low[2], low[3]);
-    write_four(work.bands[low_band + 1], work.wide, line, high[1], high[2], high[3], high[4]);
+    for (int i = LEAD; i < COLUMNS - 1; i += 2)
+        values.at[i] = insitu_j2k_update(values.at[i], values.at[i - 1], values.at[i + 1]);
+}
+
+/* A neighbour of column `i`, by symmetric extension; zero for a lone column. */
+INSITU_FN i32 neighbour(row values, u32 inside, int i, int side)
+{
+    return has_column(inside, i + side)   ? values.at[i + side]
+           : has_column(inside, i - side) ? values.at[i - side]
+                                          : 0;
+}
+
+/* The same for a row that ends anywhere. */
+INSITU_FN void lift_across_ragged(INOUT(row, values), u32 inside)
+{
+    i32 gain = (inside & 0x555U) == 0U ? 2 : 1; /* a lone odd column is doubled */
+    UNROLL
+    for (int i = 1; i < COLUMNS; i += 2)
+        values.at[i] = insitu_j2k_predict(values.at[i] * gain, neighbour(values, inside, i, -1),
+                                          neighbour(values, inside, i, 1));
+    UNROLL
+    for (int i = LEAD; i < COLUMNS - 1; i += 2)
+        values.at[i] = insitu_j2k_update(values.at[i], neighbour(values, inside, i, -1),
+                                         neighbour(values, inside, i, 1));
+}
+
+INSITU_FN void write_bands(row values, strip work, int low_band, i32 line)
+{
+    UNROLL
+    for (int i = 0; i < 2; i++)
+        write_four(work.bands[low_band + i], work.wide, line, values.at[LEAD + i],
+                   values.at[LEAD + i + 2], values.at[LEAD + i + 4], values.at[LEAD + i + 6]);
+}
+
+INSITU_FN void finish_line(row low, row high, strip work, i32 line)
+{
+    if ((work.inside & OWN_COLUMNS) == OWN_COLUMNS && (work.inside & 3U) != 2U) {
+        lift_across(low, work.inside);
+        lift_across(high, work.inside);
+    } else {
+        lift_across_ragged(low, work.inside);
+        lift_across_ragged(high, work.inside);
+    }
+    write_bands(low, work, 0, line);
+    write_bands(high, work, 2, line);
 }
 
 INSITU_FN void lift_strip(INOUT(reader, from), u32 how, strip work)
 {
-    UNROLL
-    for (i32 i = 0; i < 4; i++)
-        prefetch_row(from, how, max(work.y - 1 + i, 0));
-    row even = read_row(from, how, work.y - 2);
+    row even;
+    fetched_row ahead[2];
+    if (how == FROM_SAMPLES) {
+        even = read_samples(from, work.y - 2);
+    } else {
+        fetched_row first = fetch_row(from, how, work.y - 2);
+        ahead[0] = fetch_row(from, how, work.y - 1);
+        ahead[1] = fetch_row(from, how, work.y);
+        even = unpack_row(from, how, first);
+    }
+
     row high = even;
     ROLLED
     for (i32 line = -1; line < work.rows; line++) {
-        if (line + 2 < work.rows) {
-            prefetch_row(from, how, work.y + 2 * line + 5);
-            prefetch_row(from, how, work.y + 2 * line + 6);
+        row pair[2];
+        UNROLL
+        for (int i = 0; i < 2; i++) {
+            i32 y = work.y + 2 * line + 1 + i;
+            pair[i] = how == FROM_SAMPLES ? read_samples(from, y) : unpack_row(from, how, ahead[i]);
         }
-        row odd = read_row(from, how, work.y + 2 * line + 1);
-        row next = read_row(from, how, work.y + 2 * line + 2);
+        if (how != FROM_SAMPLES && line + 1 < work.rows) {
+            ahead[0] = fetch_row(from, how, work.y + 2 * line + 3);
+            ahead[1] = fetch_row(from, how, work.y + 2 * line + 4);
+        }
         row low;
         UNROLL
         for (int i = 0; i < COLUMNS; i++) {
-            i32 below = insitu_j2k_predict(odd.at[i] * work.y_gain, even.at[i], next.at[i]);
+            i32 below = insitu_j2k_predict(pair[0].at[i] * work.y_gain, even.at[i], pair[1].at[i]);
             low.at[i] = insitu_j2k_update(even.at[i], high.at[i], below);
             high.at[i] = below;
         }
-        even = next;
-        if (line >= 0) {
-            lift_row(low, work, 0, line);
-            lift_row(high, work, 2, line);
-        }
+        even = pair[1];
+        if (line >= 0)
+            finish_line(low, high, work, line);
     }
 }
 
@@ -102,7 +157,7 @@ INSITU_FN void copy_strip(INOUT(reader, from), strip work)
 {
     ROLLED
     for (i32 line = 0; line < 2 * work.rows; line++) {
-        row values = read_row(from, FROM_SAMPLES, work.y + line);
+        row values = read_samples(from, work.y + line);
         UNROLL
         for (int i = 0; i < 2; i++)
             write_four(work.bands[i], work.wide, line, values.at[LEAD + 4 * i],
@@ -115,8 +170,9 @@ KERNEL_MAIN(insitu_j2k_launch)
 {
     u64 tables = binding_address(INSITU_J2K_BIND_TABLES);
     u64 first_groups = tables + constants.first_groups;
-    /* Last first: the source's last row can be slow to read, and should not finish alone. */
-    u32 group = group_count() - 1U - group_index();
+    /* From both ends inwards: a source's corners can be slow to read, and should not come last. */
+    u32 group =
+        group_index() % 2U == 0U ? group_index() / 2U : group_count() - 1U - group_index() / 2U;
     u32 tile_in_wave = search(first_groups, 4U, constants.tile_count, group);
     insitu_j2k_tile tile = TILE(constants.first_tile + tile_in_wave);
     insitu_j2k_shape shape = SHAPE(tile.shape);
@@ -140,7 +196,7 @@ KERNEL_MAIN(insitu_j2k_launch)
     work.wide = size == 4U;
     work.y = I32(y - whole.y0);
     work.rows = I32(min(constants.strip_rows, (whole.y0 + whole.height - y + 1U) / 2U));
-    work.x_gain = whole.width == 1U && whole.x0 % 2U == 1U ? 3 : 1;
+    work.inside = columns_inside(I32(x - whole.x0), I32(whole.width));
     work.y_gain = whole.height == 1U && whole.y0 % 2U == 1U ? 3 : 1;
     UNROLL
     for (u32 i = 0U; i < 4U; i++) {
@@ -153,37 +209,33 @@ KERNEL_MAIN(insitu_j2k_launch)
     }
 
     reader from;
-    from.x = I32(x - whole.x0);
-    from.width = I32(whole.width);
     from.height = I32(whole.height);
+    from.readable = work.inside;
     if (!FIRST_LEVEL) {
-        from.start = coefficients + U64(whole.offset + component * whole.component_stride) * size;
+        from.start = coefficients +
+                     U64(whole.offset + component * whole.component_stride + x - whole.x0) * size;
         from.y_stride = whole.pitch * size;
-        from.size = size;
-        if (!is_run(from))
-            lift_strip(from, FROM_COEFFICIENTS, work);
-        else if (work.wide)
-            lift_strip(from, FROM_WIDE_RUNS, work);
+        from.top = 0U;
+        if (work.wide)
+            lift_strip(from, FROM_WIDE, work);
         else
-            lift_strip(from, FROM_SHORT_RUNS, work);
+            lift_strip(from, FROM_SHORTS, work);
         return;
     }
 
     insitu_j2k_item item = ITEM(tile.item);
-    from.start = slot_address(item.source.slot) + wide_value(item.source.offset);
-    from.corner_x = tile.x;
-    from.corner_y = tile.y;
-    aim_at_source(from, item, component);
-    u32 how = choose_source_reading(from, item, U32(max(work.y - 3, 0)),
-                                    U32(min(work.y + 2 * work.rows + 3, from.height)));
+    i32 source_x = I32(tile.x + x - whole.x0);
+    from.top = tile.y;
+    aim_at_source(from, item, slot_address(item.source.slot), source_x);
+    aim_at_component(from, item, component);
+    u32 how = choose_reading(from, item, work.inside, source_x, tile.y + U32(max(work.y - 3, 0)),
+                             tile.y + U32(min(work.y + 2 * work.rows + 3, from.height)));
     if (shape.levels == 0U)
         copy_strip(from, work);
     else if (how == FROM_THREE_BYTES)
         lift_strip(from, FROM_THREE_BYTES, work);
     else if (how == FROM_FOUR_BYTES)
         lift_strip(from, FROM_FOUR_BYTES, work);
-    else if (how == FROM_SAMPLE_RUNS)
-        lift_strip(from, FROM_SAMPLE_RUNS, work);
     else
         lift_strip(from, FROM_SAMPLES, work);
 
