@@ -27,7 +27,7 @@ TARGETS = {
     "cuda": "x86-64-linux-cuda-cuda_capability_80",
 }
 
-x, y, c, i, t, xo, yo, xi, yi, lane = (hl.Var(name) for name in ["x", "y", "c", "i", "t", "xo", "yo", "xi", "yi", "v"])
+x, y, c, i, t, xo, yo, xi, yi, lane = (hl.Var(name) for name in "x y c i t xo yo xi yi v".split())
 
 
 @dataclass
