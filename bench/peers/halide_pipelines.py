@@ -82,7 +82,7 @@ def resize(source: Any) -> Stages:
             define((i,), hl.i32(hl.floor((i + hl.f32(0.5)) * step - hl.f32(0.5) - step)) + 1)
         )
         triangle = np.array([1, 3, 3, 1], np.float32) / 8
-        weights.append(hl.Buffer(np.repeat(triangle[:, None], size // 2, 1)))
+        weights.append(hl.Buffer(np.repeat(triangle[:, None], size // 2, 1)).copy())
     p = repeat_edges(source)
     j, k = hl.RDom([(0, 4)]), hl.RDom([(0, 4)])
     down, across = hl.Func(), hl.Func()
@@ -206,7 +206,7 @@ def compile_all(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     shutil.copy(Path(hl.install_dir()) / "include/HalideRuntime.h", folder)
     hl.compile_standalone_runtime(str(folder / "runtime.o"), hl.Target(TARGETS["cuda"]))
-    table = []
+    table: list[str] = []
     for kind, features in TARGETS.items():
         target = hl.Target(features + "-no_runtime")
         for name, label, algorithm, schedule in candidates(kind == "cuda"):
