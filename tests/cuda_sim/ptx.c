@@ -10,12 +10,14 @@
 #define OPCODES(X)                                                                                 \
     X(mov)                                                                                         \
     X(add)                                                                                         \
-    X(sub) X(mul) X(div) X(min) X(max) X(and) X(or) X(xor) X(shl) X(shr) X(sqrt) X(cvt) X(setp)    \
-        X(selp) X(ld) X(st) X(bra) X(bar) X(ret)
+    X(sub)                                                                                         \
+    X(mul) X(div) X(min) X(max) X(and) X(or) X(xor) X(shl) X(shr) X(sqrt) X(cvt) X(setp) X(selp)   \
+        X(prmt) X(ld) X(st) X(bra) X(bar) X(ret)
 #define MODIFIERS(X)                                                                               \
     X(lo)                                                                                          \
     X(hi)                                                                                          \
-    X(wide) X(rn) X(ftz) X(rzi) X(rmi) X(rni) X(eq) X(ne) X(neu) X(lt) X(le) X(gt) X(ge) X(param)  \
+    X(wide)                                                                                        \
+    X(rn) X(ftz) X(rzi) X(rmi) X(rni) X(eq) X(ne) X(neu) X(lt) X(le) X(gt) X(ge) X(param)          \
         X(global) X(nc) X(shared) X(local) X(v2) X(v4) X(sync)
 #define AS_OPCODE(name) PTX_##name,
 #define AS_MODIFIER(name) WITH_##name,
@@ -311,9 +313,21 @@ static uint64_t convert(const instruction *each, int64_t a)
     if (each->types[1].kind != 'f')
         return each->types[0].kind == 'f' ? bits_of((float)a) : (uint64_t)a;
     const float value = float_of(a);
+    const type to = each->types[0];
+    const double least = to.kind == 's' ? -ldexp(1, to.bits - 1) : 0;
     if (HAS(rzi))
-        return isnan(value) ? 0 : (uint64_t)(int64_t)fmin(fmax(value, INT32_MIN), INT32_MAX);
+        return isnan(value)
+                   ? 0
+                   : (uint64_t)(int64_t)fmin(fmax(value, least), least + ldexp(1, to.bits) - 1);
     return bits_of(HAS(rmi) ? floorf(value) : nearbyintf(value));
+}
+
+static uint64_t permute(uint64_t bytes, uint64_t choices)
+{
+    uint64_t result = 0;
+    for (int i = 0; i < 4; i++)
+        result |= (bytes >> 8 * (choices >> 4 * i & 7) & 255) << 8 * i;
+    return result;
 }
 
 static uint64_t compute(const instruction *each, int64_t a, int64_t b, uint64_t c)
@@ -348,6 +362,8 @@ static uint64_t compute(const instruction *each, int64_t a, int64_t b, uint64_t 
         return (uint32_t)y < 32 ? x << (uint32_t)y : 0;
     case PTX_shr:
         return (uint64_t)(a >> ((uint32_t)y < 32 ? (uint32_t)y : 32));
+    case PTX_prmt:
+        return permute(y << 32 | x, c);
     case PTX_setp:
         return compare(each, (double)a, (double)b);
     default:

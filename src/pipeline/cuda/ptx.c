@@ -11,6 +11,7 @@ typedef struct ptx_writer {
     const insitu_program *program;
     const insitu_ir_kernel *kernel;
     const insitu_ir *code;
+    const insitu_pipe_direct *direct;
 } ptx_writer;
 
 static const char *const type_names[] = {
@@ -58,7 +59,7 @@ static void emit_declarations(const ptx_writer *writer)
 static void emit_item_search(const ptx_writer *writer)
 {
     const size_t bindings = offsetof(insitu_kernel_args, binding);
-    PRINT("mov.b32 %%group, %%ctaid.x;\nmov.b32 %%item, 0;\nmov.b32 %%first, 0;\n"
+    PRINT("mov.b32 %%item, 0;\nmov.b32 %%first, 0;\n"
           "ld.param.u32 %%step, [args+%zu];\nld.param.u64 %%o, [args+%zu];\n",
           offsetof(insitu_kernel_args, constants) + offsetof(insitu_pipe_constants, first_step),
           bindings + sizeof(void *) * INSITU_PIPE_STARTS);
@@ -77,6 +78,13 @@ static void emit_origin(const ptx_writer *writer, uint32_t buffer)
 {
     if (writer->program->buffers[buffer].space >= INSITU_IR_SHARED) {
         PRINT("mov.b64 %%b%u, memory%u;\n", buffer, buffer);
+        return;
+    }
+    if (writer->direct) {
+        const uint32_t binding =
+            insitu_pipe_position(writer->direct->buffers, writer->direct->buffer_count, buffer);
+        PRINT("ld.param.u64 %%b%u, [args+%zu];\n", buffer,
+              offsetof(insitu_kernel_args, binding) + sizeof(void *) * binding);
         return;
     }
     const size_t origin = buffer * sizeof(insitu_pipe_origin);
@@ -101,8 +109,10 @@ static void emit_access(const ptx_writer *writer, uint32_t at)
         PRINT("add.s64 %%a, %%b%u, %%d%u;\n", access->buffer, access->a);
     } else {
         const int64_t wrapped = insitu_ir_offset_is_near(access) ? 0 : k;
-        PRINT("add.s32 %%t, %%r%u, %d;\ncvt.s64.s32 %%a, %%t;\nadd.s64 %%a, %%b%u, %%a;\n",
-              access->a, (int32_t)wrapped, access->buffer);
+        const bool is_positive = wrapped == 0 && writer->code[access->a].low >= 0 &&
+                                 writer->code[access->a].high <= INT32_MAX;
+        PRINT("add.s32 %%t, %%r%u, %d;\ncvt.%s %%a, %%t;\nadd.s64 %%a, %%b%u, %%a;\n", access->a,
+              (int32_t)wrapped, is_positive ? "u64.u32" : "s64.s32", access->buffer);
         k -= wrapped;
     }
     const bool constant = !(writer->kernel->access[access->buffer] & INSITU_WRITE);
@@ -189,8 +199,39 @@ static insitu_snippet instruction_name(const ptx_writer *writer, const insitu_ir
                              names[each->op].on_bits ? bits_name(type) : type_names[type]);
 }
 
+static bool emit_shortcut(const ptx_writer *writer, uint32_t at)
+{
+    const insitu_ir *each = &writer->code[at];
+    const bool converts = each->op == INSITU_IR_CAST && each->type == INSITU_IR_F32;
+    uint32_t word, byte;
+    if (insitu_ir_is_byte_of(writer->code, converts ? each->a : at, &word, &byte)) {
+        /* A byte under the exponent of 2^23 is that much more than itself. */
+        PRINT("prmt.b32 %%r%u, %%r%u, %d, %u;\n", at, word, converts ? 0x4B000000 : 0,
+              0x7440 + byte);
+        if (converts)
+            PRINT("mov.b32 %%t, %d;\nsub.rn.f32 %%r%u, %%r%u, %%t;\n", 0x4B000000, at, at);
+        return true;
+    }
+    /* A conversion to a narrow type clamps by itself. */
+    const insitu_ir *upper = &writer->code[each->a];
+    if (each->op != INSITU_IR_CAST || upper->op != INSITU_IR_MIN || upper->type != INSITU_IR_F32)
+        return false;
+    const insitu_ir *lower = &writer->code[upper->a], *top = &writer->code[upper->b];
+    const int bits = top->op != INSITU_IR_CONST ? 0
+                     : top->k == 0x437F0000     ? 8
+                     : top->k == 0x477FFF00     ? 16
+                                                : 0;
+    if (bits == 0 || lower->op != INSITU_IR_MAX || !insitu_ir_is(writer->code, lower->b, 0) ||
+        writer->code[lower->a].op == INSITU_IR_VARIABLE)
+        return false;
+    PRINT("cvt.rzi.u%d.f32 %%r%u, %%r%u;\n", bits, at, lower->a);
+    return true;
+}
+
 static void emit_arithmetic(const ptx_writer *writer, uint32_t at)
 {
+    if (emit_shortcut(writer, at))
+        return;
     const insitu_ir *each = &writer->code[at];
     const insitu_ir *a = &writer->code[each->a];
     if (each->op == INSITU_IR_PART && a->op == INSITU_IR_LOAD && a->count > 1) {
@@ -208,14 +249,26 @@ static void emit_arithmetic(const ptx_writer *writer, uint32_t at)
     }
 }
 
+static void fetch_word(const ptx_writer *writer, const char *to, uint32_t word)
+{
+    const insitu_pipe_direct *direct = writer->direct;
+    if (direct)
+        PRINT("ld.param.u32 %s, [args+%zu];\n", to,
+              offsetof(insitu_kernel_args, constants) +
+                  4 * insitu_pipe_position(direct->words, direct->word_count, word));
+    else
+        PRINT("ld.global.nc.u32 %s, [%%record+%u];\n", to,
+              insitu_pipe_words_offset(writer->program) + 4 * word);
+}
+
 static void emit_word(const ptx_writer *writer, uint32_t at)
 {
     const insitu_ir *each = &writer->code[at];
-    const uint32_t offset = insitu_pipe_words_offset(writer->program) + 4 * (uint32_t)each->k;
-    PRINT("ld.global.nc.u32 %%s, [%%record+%u];\n", offset);
-    if (each->type == INSITU_IR_I64)
-        PRINT("ld.global.nc.u32 %%t, [%%record+%u];\nmov.b64 %%d%u, {%%s, %%t};\n", offset + 4, at);
-    else if (each->type == INSITU_IR_BOOL)
+    fetch_word(writer, "%s", (uint32_t)each->k);
+    if (each->type == INSITU_IR_I64) {
+        fetch_word(writer, "%t", (uint32_t)each->k + 1);
+        PRINT("mov.b64 %%d%u, {%%s, %%t};\n", at);
+    } else if (each->type == INSITU_IR_BOOL)
         PRINT("setp.ne.u32 %%p%u, %%s, 0;\n", at);
     else
         PRINT("mov.b32 %%r%u, %%s;\n", at);
@@ -286,12 +339,15 @@ static uint32_t emit_block(const ptx_writer *writer, uint32_t at)
     return at;
 }
 
-void insitu_pipe_emit_ptx(insitu_code *out, const insitu_program *program, uint32_t kernel)
+void insitu_pipe_emit_ptx(insitu_code *out, const insitu_program *program, uint32_t kernel,
+                          const insitu_pipe_direct *direct)
 {
     const ptx_writer writer = {out, program, &program->kernels[kernel],
-                               program->kernels[kernel].code};
+                               program->kernels[kernel].code, direct};
     emit_declarations(&writer);
-    emit_item_search(&writer);
+    insitu_code_print(out, "mov.b32 %%group, %%ctaid.x;\n");
+    if (!direct)
+        emit_item_search(&writer);
     for (uint32_t i = 0; i < program->buffer_count; i++)
         if (writer.kernel->access[i])
             emit_origin(&writer, i);

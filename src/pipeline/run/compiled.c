@@ -8,22 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-insitu_pipe_target insitu_pipe_target_of(insitu_device *device)
-{
-    const insitu_device_traits *traits = &device->traits;
-    if (traits->kind == INSITU_DEVICE_CPU)
-        return (insitu_pipe_target){.rough_flush = !INSITU_PIPE_CPU_FLUSHES};
-    if (traits->kind == INSITU_DEVICE_CUDA)
-        return (insitu_pipe_target){.gpu = true,
-                                    .max_threads = INSITU_PIPE_PTX_THREADS,
-                                    .shared_bytes = INSITU_PIPE_PTX_SHARED_BYTES};
-    return (insitu_pipe_target){.gpu = true,
-                                .max_threads = traits->largest_group,
-                                .shared_bytes = traits->shared_bytes,
-                                .rough_divide = true,
-                                .rough_flush = true};
-}
-
 static void destroy(insitu_kept *kept)
 {
     insitu_pipe_compiled *compiled = (insitu_pipe_compiled *)kept;
@@ -105,15 +89,18 @@ static insitu_status load_gpu_kernel(insitu_pipe_compiled *compiled, insitu_devi
                                      uint32_t index)
 {
     insitu_code code = {0};
+    insitu_pipe_direct layout;
+    const insitu_pipe_direct *direct =
+        insitu_pipe_is_direct(compiled, index, &layout) ? &layout : NULL;
     insitu_status status;
     if (device->traits.kind == INSITU_DEVICE_CUDA) {
         compiled->engines |= INSITU_ENGINE_PTX;
-        insitu_pipe_emit_ptx(&code, compiled->program, index);
+        insitu_pipe_emit_ptx(&code, compiled->program, index, direct);
         status = load_ptx(compiled, device, index, &code);
     } else {
         compiled->engines |= INSITU_ENGINE_SPIRV;
         compiled->cached = false; /* the back end's own cache does not say */
-        insitu_pipe_emit_spirv(&code, compiled->program, index, &device->traits);
+        insitu_pipe_emit_spirv(&code, compiled->program, index, direct, &device->traits);
         status = code.failed ? INSITU_OUT_OF_MEMORY()
                              : create_gpu_kernel(compiled, device, index, code.bytes.items,
                                                  code.bytes.count);
@@ -208,11 +195,12 @@ static insitu_status build(insitu_pipe_compiled *compiled, insitu_device *device
 }
 
 insitu_status insitu_pipe_compile(insitu_sequence *sequence, const insitu_pipeline *pipeline,
-                                  const insitu_pipe_variant *variant,
+                                  const insitu_pipe_variant *variant, bool alone,
                                   insitu_pipe_compiled **compiled, bool *fresh)
 {
     insitu_device *device = insitu_sequence_device(sequence);
     insitu_pipe_compiled wanted = {.key.variant = *variant, .cached = true};
+    wanted.key.alone = alone && device->traits.kind != INSITU_DEVICE_CPU;
     memcpy(wanted.key.digest, insitu_pipeline_digest(pipeline), sizeof wanted.key.digest);
     *compiled = (insitu_pipe_compiled *)insitu_kept_find(device, &wanted.key, sizeof wanted.key);
     *fresh = !*compiled;

@@ -44,6 +44,31 @@ insitu_snippet insitu_snippet_of(const char *format, ...)
     return made;
 }
 
+static const insitu_ir *past_casts(const insitu_ir *code, uint32_t value)
+{
+    const insitu_ir *each = &code[value];
+    while (each->op == INSITU_IR_CAST && each->type <= INSITU_IR_I32 &&
+           code[each->a].type <= INSITU_IR_I32)
+        each = &code[each->a];
+    return each;
+}
+
+bool insitu_ir_is_byte_of(const insitu_ir *code, uint32_t value, uint32_t *word, uint32_t *byte)
+{
+    const insitu_ir *each = past_casts(code, value);
+    const bool masked = each->op == INSITU_IR_AND && each->type != INSITU_IR_BOOL &&
+                        insitu_ir_is(code, each->b, 255);
+    if (masked)
+        each = past_casts(code, each->a);
+    const bool shifted = each->op == INSITU_IR_SHR && code[each->b].op == INSITU_IR_CONST &&
+                         code[each->b].k % 8 == 0;
+    *byte = shifted ? (uint32_t)code[each->b].k / 8 : 0;
+    *word = shifted ? each->a : (uint32_t)(each - code);
+    /* A variable may have changed since. */
+    return code[*word].op != INSITU_IR_VARIABLE &&
+           (masked || (*byte == 3 && each->type == INSITU_IR_U32));
+}
+
 uint32_t insitu_ir_end_of(const insitu_ir_kernel *kernel, uint32_t start)
 {
     for (uint32_t at = start, depth = 0;; at++) {

@@ -2,7 +2,7 @@
 #ifndef INSITU_PIPELINE_RUN_EMITTER_H
 #define INSITU_PIPELINE_RUN_EMITTER_H
 
-#include "pipeline/run/launch.h"
+#include "pipeline/run/direct.h"
 #include "runtime/array.h"
 #include "runtime/error.h"
 
@@ -45,6 +45,14 @@ static inline bool insitu_ir_offset_is_near(const insitu_ir *access)
 {
     return access->k > -(1 << 23) && access->k < 1 << 23;
 }
+
+static inline bool insitu_ir_is(const insitu_ir *code, uint32_t value, int64_t constant)
+{
+    return code[value].op == INSITU_IR_CONST && code[value].k == constant;
+}
+
+/* Whether a GPU's value is one byte of another, `*word`, counting from its lowest. */
+bool insitu_ir_is_byte_of(const insitu_ir *code, uint32_t value, uint32_t *word, uint32_t *byte);
 
 /* The END of the LOOP, VECTOR or IF at `start`. */
 uint32_t insitu_ir_end_of(const insitu_ir_kernel *kernel, uint32_t start);

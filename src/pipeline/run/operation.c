@@ -144,7 +144,30 @@ static bool fits_recording(const insitu_pipe_part *part, const insitu_pipe_table
         fits = fits && (!part->compiled->kernels[i] || wanted->groups[i] == recorded->groups[i]);
     for (uint32_t i = 0; i < program->buffer_count; i++)
         fits = fits && wanted->sizes[i] <= recorded->sizes[i];
-    return fits;
+    return fits && (!part->compiled->key.alone || memcmp(wanted->contents, recorded->contents,
+                                                         insitu_pipe_words_offset(program)) == 0);
+}
+
+static insitu_status install(insitu_sequence *sequence, size_t operation,
+                             const insitu_pipe_part *part, const insitu_pipe_tables *tables)
+{
+    const insitu_pipe_compiled *compiled = part->compiled;
+    const insitu_range table = {part->table.buffer, part->table.offset, tables->size};
+    INSITU_TRY(insitu_sequence_update_table(sequence, table, tables->contents));
+    size_t launch = part->first_launch;
+    for (uint32_t i = 0; i < compiled->program->kernel_count; i++) {
+        if (!compiled->kernels[i] || tables->groups[i] == 0)
+            continue;
+        insitu_pipe_direct direct;
+        uint32_t words[INSITU_PIPE_DIRECT_WORDS];
+        if (insitu_pipe_is_direct(compiled, i, &direct)) {
+            insitu_pipe_direct_constants(&direct, compiled->program, tables->contents, words);
+            INSITU_TRY(
+                insitu_sequence_set_constants(sequence, operation, launch, words, sizeof words));
+        }
+        launch++;
+    }
+    return INSITU_OK;
 }
 
 static insitu_status replan(const insitu_pipe_plan *plan, const insitu_pipe_part *part,
@@ -179,9 +202,9 @@ insitu_status insitu_sequence_update_pipeline(insitu_sequence *sequence, size_t 
     for (size_t i = 0; i < count && status == INSITU_OK; i++)
         status = replan(plan, &plan->parts.items[i], pipeline, &settings, &tables[i]);
     for (size_t i = 0; i < count; i++) {
-        const insitu_range table = {plan->parts.items[i].table.buffer, 0, tables[i].size};
+
         if (status == INSITU_OK)
-            status = insitu_sequence_update_table(sequence, table, tables[i].contents);
+            status = install(sequence, operation, &plan->parts.items[i], &tables[i]);
         insitu_pipe_tables_free(&tables[i]);
     }
     free(tables);

@@ -22,8 +22,9 @@ typedef struct insitu_pipe_tables {
 typedef struct insitu_pipe_part {
     insitu_pipe_compiled *compiled;
     INSITU_ARRAY(uint32_t) members;
-    insitu_pipe_tables tables; /* `contents` is gone once recorded */
+    insitu_pipe_tables tables; /* once recorded, `contents` is only the first record */
     insitu_range table;
+    size_t first_launch; /* among those of its operation */
 } insitu_pipe_part;
 
 typedef struct insitu_pipe_plan {

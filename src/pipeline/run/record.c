@@ -79,8 +79,7 @@ static void note_access(const recorder *work, const insitu_pipe_part *part, uint
 /* Kernels move whole samples where the buffer allowed it, so a replacement must allow it too. */
 static void require_alignment(const recorder *work, size_t first_use)
 {
-    insitu_use *uses =
-        &work->sequence->open_body->uses.items[first_use + INSITU_PIPE_BINDING_COUNT];
+    insitu_use *uses = &work->sequence->open_body->uses.items[first_use];
     for (uint32_t i = 0; i < work->plan->view_slots; i++)
         uses[i].alignment = work->places[i].alignment;
 }
@@ -88,6 +87,18 @@ static void require_alignment(const recorder *work, size_t first_use)
 static insitu_range from_offset(insitu_range whole, uint64_t offset)
 {
     return (insitu_range){whole.buffer, whole.offset + offset, whole.size - offset};
+}
+
+/* The slots stay, since they say what the launch touches. */
+static void bind_origins(const recorder *work, const insitu_pipe_direct *direct,
+                         const insitu_pipe_origin *origins, insitu_binding *bindings)
+{
+    for (uint32_t i = 0; i < direct->buffer_count; i++) {
+        const insitu_pipe_origin *origin = &origins[direct->buffers[i]];
+        const insitu_binding *slot = &work->slots[origin->slot];
+        bindings[i] =
+            (insitu_binding){from_offset(slot->range, (uint64_t)origin->offset), slot->access};
+    }
 }
 
 static insitu_status launch(const recorder *work, const insitu_pipe_part *part, uint32_t kernel,
@@ -114,20 +125,29 @@ static insitu_status launch(const recorder *work, const insitu_pipe_part *part, 
 
     const insitu_range table = work->slots[ahead_slot].range;
     work->slots[ahead_slot].range = from_offset(table, tables->ahead_offset);
-    const insitu_binding bindings[INSITU_PIPE_BINDING_COUNT] = {
+    insitu_binding bindings[INSITU_MAX_BINDINGS] = {
         {table, INSITU_READ},
         {from_offset(table, insitu_pipe_starts_of(tables, kernel)), INSITU_READ},
         {on_cpu ? *workers : (insitu_range){0}, INSITU_READ | INSITU_WRITE}};
     const insitu_pipe_constants constants = insitu_pipe_constants_of(compiled, tables, kernel);
-    const size_t first_use = work->sequence->open_body->uses.count;
-    INSITU_TRY(insitu_record_launch(
-        work->sequence,
+    insitu_launch *step =
         INSITU_LAUNCH(.kernel = compiled->kernels[kernel], .group_count = tables->groups[kernel],
                       .bindings = bindings, .binding_count = INSITU_PIPE_BINDING_COUNT,
                       .slots = work->slots, .slot_count = work->slot_count, .constants = &constants,
-                      .constant_bytes = on_cpu ? sizeof constants : sizeof constants.first_step)));
+                      .constant_bytes = on_cpu ? sizeof constants : sizeof constants.first_step);
+    insitu_pipe_direct direct;
+    uint32_t words[INSITU_PIPE_DIRECT_WORDS];
+    if (insitu_pipe_is_direct(compiled, kernel, &direct)) {
+        bind_origins(work, &direct, (const void *)tables->contents, bindings);
+        insitu_pipe_direct_constants(&direct, compiled->program, tables->contents, words);
+        step->binding_count = direct.buffer_count;
+        step->constants = words;
+        step->constant_bytes = sizeof words;
+    }
+    const size_t first_slot = work->sequence->open_body->uses.count + step->binding_count;
+    INSITU_TRY(insitu_record_launch(work->sequence, step));
     if (!on_cpu)
-        require_alignment(work, first_use);
+        require_alignment(work, first_slot);
     return INSITU_OK;
 }
 
@@ -151,12 +171,15 @@ static insitu_status record_part(recorder *work, insitu_pipe_part *part)
     for (uint32_t i = 0; i < program->buffer_count; i++)
         if (program->buffers[i].space == INSITU_IR_SCRATCH && !compiled->ahead[i])
             places[work->slot_count++] = (place){part->tables.sizes[i], .whole = true};
+    const insitu_body *body = work->sequence->open_body;
+    for (size_t i = 0; i < body->steps.count; i++)
+        part->first_launch += body->steps.items[i].step.kind == INSITU_STEP_LAUNCH;
     insitu_range workers = {0};
     for (uint32_t i = 0; i < program->kernel_count; i++)
         if (compiled->kernels[i] && part->tables.groups[i] != 0)
             INSITU_TRY(launch(work, part, i, &workers));
-    free(part->tables.contents);
-    part->tables.contents = NULL;
+    char *first = realloc(part->tables.contents, insitu_pipe_record_size(program));
+    part->tables.contents = first ? first : part->tables.contents;
     return INSITU_OK;
 }
 
@@ -228,7 +251,8 @@ static insitu_status join_part(const recorder *work, const insitu_pipeline *pipe
         const uint64_t start = insitu_now();
         insitu_pipe_compiled *compiled;
         bool fresh;
-        INSITU_TRY(insitu_pipe_compile(work->sequence, pipeline, &variant, &compiled, &fresh));
+        INSITU_TRY(insitu_pipe_compile(work->sequence, pipeline, &variant, plan->items.count == 1,
+                                       &compiled, &fresh));
         plan->parts.items[plan->parts.count++] = (insitu_pipe_part){compiled};
         plan->report.engines |= compiled->engines;
         plan->report.variant_count++;

@@ -4,8 +4,7 @@
 
 /* The members that we declare of the back end's uniform block. */
 enum {
-    LAUNCH_RECORDS,
-    LAUNCH_STARTS,
+    LAUNCH_BINDINGS,
     LAUNCH_INLINE_SLOTS,
     LAUNCH_SLOT_TABLE,
     LAUNCH_FIRST_GROUP,
@@ -35,7 +34,7 @@ static void put_extension(insitu_spirv_writer *writer, const char *name)
 static uint32_t declare_block(insitu_spirv_writer *writer, uint32_t storage, const uint32_t *types,
                               const uint32_t *offsets, uint32_t count)
 {
-    uint32_t words[2 + LAUNCH_MEMBERS] = {OP_TYPE_STRUCT, insitu_spirv_id(M)};
+    uint32_t words[2 + INSITU_PIPE_DIRECT_WORDS] = {OP_TYPE_STRUCT, insitu_spirv_id(M)};
     for (uint32_t i = 0; i < count; i++) {
         words[2 + i] = types[i];
         SPIRV_PUT(M, SECTION_DECORATIONS, OP_MEMBER_DECORATE, words[1], i, DECORATION_OFFSET,
@@ -58,14 +57,20 @@ static void declare_interface(insitu_spirv_writer *writer)
     const uint32_t pair = SPIRV_GLOBAL(M, OP_TYPE_VECTOR, U64, 2);
     const uint32_t slots = SPIRV_GLOBAL(M, OP_TYPE_ARRAY, pair, WORD(INSITU_INLINE_SLOTS / 2));
     DECORATE(slots, DECORATION_ARRAY_STRIDE, 16);
-    const uint32_t types[] = {U64, U64, slots, U64, U32, U64, U32, U32};
-    const uint32_t offsets[] = {
-        8 * INSITU_PIPE_RECORDS, 8 * INSITU_PIPE_STARTS, 96, 160, 172, 176, 184, 188};
+    const uint32_t bindings = SPIRV_GLOBAL(M, OP_TYPE_ARRAY, pair, WORD(INSITU_MAX_BINDINGS / 2));
+    DECORATE(bindings, DECORATION_ARRAY_STRIDE, 16);
+    const uint32_t types[] = {bindings, slots, U64, U32, U64, U32, U32};
+    const uint32_t offsets[] = {0, 96, 160, 172, 176, 184, 188};
     writer->launch = declare_block(writer, STORAGE_UNIFORM, types, offsets, LAUNCH_MEMBERS);
     DECORATE(writer->launch, DECORATION_DESCRIPTOR_SET, 1);
     DECORATE(writer->launch, DECORATION_BINDING, 0);
-    writer->constants = declare_block(writer, STORAGE_PUSH_CONSTANT, &U32,
-                                      SPIRV_WORDS(offsetof(insitu_pipe_constants, first_step)));
+    uint32_t words[INSITU_PIPE_DIRECT_WORDS], places[INSITU_PIPE_DIRECT_WORDS];
+    for (uint32_t i = 0; i < INSITU_PIPE_DIRECT_WORDS; i++) {
+        words[i] = U32;
+        places[i] = 4 * i;
+    }
+    writer->constants = declare_block(writer, STORAGE_PUSH_CONSTANT, words, places,
+                                      writer->direct ? INSITU_PIPE_DIRECT_WORDS : 1);
     writer->group_id = declare_built_in(writer, BUILT_IN_WORKGROUP_ID);
     writer->thread_id = declare_built_in(writer, BUILT_IN_LOCAL_INVOCATION_ID);
 }
@@ -131,21 +136,45 @@ static uint32_t open_halving(insitu_spirv_writer *writer, uint32_t start, insitu
     return step;
 }
 
+static uint32_t binding_address(insitu_spirv_writer *writer, uint32_t binding)
+{
+    const uint32_t pointer = insitu_spirv_pointer(M, STORAGE_UNIFORM, U64);
+    return SPIRV(M, OP_LOAD, U64,
+                 SPIRV(M, OP_ACCESS_CHAIN, pointer, writer->launch, WORD(LAUNCH_BINDINGS),
+                       WORD(binding / 2), WORD(binding % 2)));
+}
+
+static uint32_t constant(insitu_spirv_writer *writer, uint32_t index)
+{
+    return SPIRV(M, OP_LOAD, U32,
+                 element(writer, STORAGE_PUSH_CONSTANT, U32, writer->constants, WORD(index)));
+}
+
+uint32_t insitu_spirv_item_word(insitu_spirv_writer *writer, int64_t index)
+{
+    const insitu_pipe_direct *direct = writer->direct;
+    if (direct)
+        return constant(writer,
+                        insitu_pipe_position(direct->words, direct->word_count, (uint32_t)index));
+    const int64_t offset = insitu_pipe_words_offset(writer->program) + 4 * index;
+    return read_at(writer, U32, 4, advance(writer, writer->record, offset));
+}
+
 static void find_item(insitu_spirv_writer *writer)
 {
     const uint32_t first_group = launch_member(writer, U32, LAUNCH_FIRST_GROUP);
     const uint32_t group = SPIRV(M, OP_I_ADD, U32, position(writer, writer->group_id), first_group);
+    writer->group = group;
+    if (writer->direct)
+        return;
     const uint32_t item = new_variable(writer, U32, WORD(0));
     const uint32_t first = new_variable(writer, U32, WORD(0));
     insitu_spirv_loop loop;
-    const uint32_t step =
-        open_halving(writer,
-                     SPIRV(M, OP_LOAD, U32,
-                           element(writer, STORAGE_PUSH_CONSTANT, U32, writer->constants, WORD(0))),
-                     &loop);
+    const uint32_t step = open_halving(
+        writer, constant(writer, offsetof(insitu_pipe_constants, first_step) / 4), &loop);
     const uint32_t tried = SPIRV(M, OP_I_ADD, U32, SPIRV(M, OP_LOAD, U32, item), step);
     const uint32_t start = read_at(
-        writer, U32, 4, index_into(writer, launch_member(writer, U64, LAUNCH_STARTS), tried, 4));
+        writer, U32, 4, index_into(writer, binding_address(writer, INSITU_PIPE_STARTS), tried, 4));
     const uint32_t end =
         insitu_spirv_open_if(M, SPIRV(M, OP_U_LESS_THAN_EQUAL, BOOL, start, group));
     PUT(OP_STORE, item, tried);
@@ -153,7 +182,7 @@ static void find_item(insitu_spirv_writer *writer)
     insitu_spirv_close_if(M, end);
     insitu_spirv_close_loop(M, loop);
     writer->group = SPIRV(M, OP_I_SUB, U32, group, SPIRV(M, OP_LOAD, U32, first));
-    const uint32_t records = launch_member(writer, U64, LAUNCH_RECORDS);
+    const uint32_t records = binding_address(writer, INSITU_PIPE_RECORDS);
     writer->record = index_into(writer, records, SPIRV(M, OP_LOAD, U32, item),
                                 insitu_pipe_record_size(writer->program));
 }
@@ -184,6 +213,9 @@ static uint32_t find_origin(insitu_spirv_writer *writer, uint32_t buffer)
     if (storage != STORAGE_PHYSICAL)
         return insitu_spirv_variable(
             M, storage, SPIRV_GLOBAL(M, OP_TYPE_ARRAY, U32, WORD(size ? (size + 3) / 4 : 1)));
+    if (writer->direct)
+        return binding_address(writer, insitu_pipe_position(writer->direct->buffers,
+                                                            writer->direct->buffer_count, buffer));
     const uint32_t origin = advance(writer, writer->record, buffer * sizeof(insitu_pipe_origin));
     const uint32_t offset = read_at(writer, U64, 16, origin);
     const uint32_t slot =

@@ -239,15 +239,10 @@ static uint32_t emit_arithmetic(insitu_spirv_writer *writer, const insitu_ir *ea
     }
 }
 
-static uint32_t item_word(insitu_spirv_writer *writer, int64_t index)
-{
-    const int64_t offset = insitu_pipe_words_offset(writer->program) + 4 * index;
-    return read_at(writer, U32, 4, advance(writer, writer->record, offset));
-}
-
 static uint32_t emit_value(insitu_spirv_writer *writer, const insitu_ir *each)
 {
     const uint32_t type = type_id(writer, each->type);
+    uint32_t word, byte;
     switch (each->op) {
     case INSITU_IR_CONST:
         if (each->type == INSITU_IR_BOOL)
@@ -258,8 +253,9 @@ static uint32_t emit_value(insitu_spirv_writer *writer, const insitu_ir *each)
         if (type == U64)
             return SPIRV(M, OP_BITCAST, U64,
                          SPIRV(M, OP_COMPOSITE_CONSTRUCT, SPIRV_GLOBAL(M, OP_TYPE_VECTOR, U32, 2),
-                               item_word(writer, each->k), item_word(writer, each->k + 1)));
-        return from_bits(writer, each->type, item_word(writer, each->k));
+                               insitu_spirv_item_word(writer, each->k),
+                               insitu_spirv_item_word(writer, each->k + 1)));
+        return from_bits(writer, each->type, insitu_spirv_item_word(writer, each->k));
     case INSITU_IR_GROUP:
         return writer->group;
     case INSITU_IR_THREAD:
@@ -270,6 +266,9 @@ static uint32_t emit_value(insitu_spirv_writer *writer, const insitu_ir *each)
     case INSITU_IR_LOAD:
         return from_bits(writer, each->type, load_bits(writer, each));
     default:
+        if (insitu_ir_is_byte_of(writer->code, (uint32_t)(each - writer->code), &word, &byte))
+            return SPIRV(M, OP_BIT_FIELD_U_EXTRACT, U32, writer->ids[word], WORD(8 * byte),
+                         WORD(8));
         return emit_arithmetic(writer, each);
     }
 }
@@ -315,7 +314,7 @@ static uint32_t emit_block(insitu_spirv_writer *writer, uint32_t at)
 }
 
 void insitu_pipe_emit_spirv(insitu_code *out, const insitu_program *program, uint32_t kernel,
-                            const insitu_device_traits *traits)
+                            const insitu_pipe_direct *direct, const insitu_device_traits *traits)
 {
     const insitu_ir_kernel *source = &program->kernels[kernel];
     uint32_t *ids = calloc(source->length + program->buffer_count, sizeof *ids);
@@ -326,6 +325,7 @@ void insitu_pipe_emit_spirv(insitu_code *out, const insitu_program *program, uin
     insitu_spirv_writer *writer = &(insitu_spirv_writer){.program = program,
                                                          .kernel = source,
                                                          .code = source->code,
+                                                         .direct = direct,
                                                          .traits = traits,
                                                          .ids = ids,
                                                          .origins = ids + source->length};

@@ -4,8 +4,8 @@
 #include "pipeline/run/emitter.h"
 #include "runtime/builtin.h"
 
-/* A module with one entry, laid out as src/kernel/README.md says. */
+/* A module with one entry, laid out as src/kernel/README.md says. `direct` may be NULL. */
 void insitu_pipe_emit_spirv(insitu_code *out, const insitu_program *program, uint32_t kernel,
-                            const insitu_device_traits *traits);
+                            const insitu_pipe_direct *direct, const insitu_device_traits *traits);
 
 #endif

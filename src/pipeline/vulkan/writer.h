@@ -48,6 +48,7 @@ typedef struct insitu_spirv_writer {
     const insitu_program *program;
     const insitu_ir_kernel *kernel;
     const insitu_ir *code;
+    const insitu_pipe_direct *direct;
     const insitu_device_traits *traits;
     uint32_t *ids;     /* of each value; of a VARIABLE, its pointer */
     uint32_t *origins; /* of each buffer: an address, or an array of words */
@@ -99,6 +100,7 @@ static inline uint32_t storage_of(const insitu_spirv_writer *writer, uint32_t bu
 
 /* Begins the function, and finds the item's record, its group and its buffers. */
 void insitu_spirv_begin_kernel(insitu_spirv_writer *writer);
+uint32_t insitu_spirv_item_word(insitu_spirv_writer *writer, int64_t index);
 void insitu_spirv_end_kernel(insitu_spirv_writer *writer);
 
 #endif

@@ -57,10 +57,13 @@ static bool write_kernel(const insitu_program *program, uint32_t kernel, const s
                          const char *prefix)
 {
     insitu_code code = {0};
+    insitu_pipe_direct layout;
+    const bool alone =
+        how->schedule == INSITU_SCHEDULE_FILE && insitu_pipe_direct_init(&layout, program, kernel);
     if (how->vulkan.kind)
-        insitu_pipe_emit_spirv(&code, program, kernel, &how->vulkan);
+        insitu_pipe_emit_spirv(&code, program, kernel, alone ? &layout : NULL, &how->vulkan);
     else
-        insitu_pipe_emit_ptx(&code, program, kernel);
+        insitu_pipe_emit_ptx(&code, program, kernel, alone ? &layout : NULL);
     char path[4096];
     snprintf(path, sizeof path, "%s-%u-%s", prefix, kernel, how->ending);
     FILE *file = code.failed ? NULL : fopen(path, "wb");

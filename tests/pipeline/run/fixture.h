@@ -27,9 +27,9 @@ typedef struct image_pair {
 typedef struct pair_shape {
     int64_t width, height, channels;
     insitu_memory memory;
+    bool planar;
     uint64_t offset;
     int64_t padding; /* after each row */
-    bool planar;
     int64_t count;
 } pair_shape;
 
