@@ -22,7 +22,7 @@ static const char *const endings[] = {".png", ".jpg", ".jpeg", ".tif", ".tiff",
 
 bool image_within_limit(uint64_t pixels)
 {
-    return pixels <= max_pixels;
+    return pixels <= (max_pixels ? max_pixels : USUAL_MAX_PIXELS);
 }
 
 bool image_open(const io_source *source, const part *which, io_image **image, io_message *error)
@@ -111,6 +111,24 @@ bool image_profile_fits(const io_image_info *info, payload *loaded)
         io_message_add(&loaded->warning,
                        "its ICC profile does not fit its colours, and is left out");
     return fits;
+}
+
+void image_fix_polarity(const io_image_info *info, void *rows, uint32_t row_count)
+{
+    if (!info->inverted)
+        return;
+    uint32_t top = info->type == INSITU_I8 || info->type == INSITU_I16 ? UINT32_MAX : info->maxval;
+    size_t count = (size_t)info->width * row_count * info->channels;
+    uint8_t *narrow = rows;
+    uint16_t *wide = rows;
+    for (size_t channel = 0; channel < io_color_channels(info); channel++) {
+        for (size_t i = channel; i < count; i += info->channels) {
+            if (info->type <= INSITU_I8)
+                narrow[i] = (uint8_t)(top - narrow[i]);
+            else
+                wide[i] = (uint16_t)(top - wide[i]);
+        }
+    }
 }
 
 static void reverse(uint64_t *offset, int64_t *stride, int64_t length)

@@ -18,6 +18,9 @@ insitu_view image_stored_view(const io_image_info *info);
 /* Reads the stored samples, and gives them that view. */
 bool image_read_stored(io_image *image, payload *loaded, io_message *error);
 
+/* Makes zero black, or no ink, in rows of integers of up to 16 bits. */
+void image_fix_polarity(const io_image_info *info, void *rows, uint32_t row_count);
+
 bool image_within_limit(uint64_t pixels);
 
 /* Whether the image's ICC profile is one for its colours. If not, warns that it is left out. */

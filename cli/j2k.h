@@ -18,9 +18,9 @@ bool j2k_check_encodable(const io_image_info *info, io_message *error);
 /* The parameters for this image alone. */
 insitu_j2k_params j2k_params_for(const io_image_info *info);
 
-/* The view of the stored samples, once j2k_fix_polarity has made zero black, or no ink. */
+/* The view of the stored samples, once image_fix_polarity has made zero black, or no ink. */
 insitu_view j2k_view(const io_image_info *info);
-void j2k_fix_polarity(const io_image_info *info, void *rows, uint32_t row_count);
+
 
 /* Gives the payload the image's profile, EXIF and warnings. */
 bool j2k_keep_metadata(const io_image_info *info, payload *loaded, io_message *error);

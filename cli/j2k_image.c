@@ -44,24 +44,6 @@ insitu_view j2k_view(const io_image_info *info)
     return view;
 }
 
-void j2k_fix_polarity(const io_image_info *info, void *rows, uint32_t row_count)
-{
-    if (!info->inverted)
-        return;
-    uint32_t top = info->type == INSITU_I8 || info->type == INSITU_I16 ? UINT32_MAX : info->maxval;
-    size_t count = (size_t)info->width * row_count * info->channels;
-    uint8_t *narrow = rows;
-    uint16_t *wide = rows;
-    for (size_t channel = 0; channel < io_color_channels(info); channel++) {
-        for (size_t i = channel; i < count; i += info->channels) {
-            if (info->type <= INSITU_I8)
-                narrow[i] = (uint8_t)(top - narrow[i]);
-            else
-                wide[i] = (uint16_t)(top - wide[i]);
-        }
-    }
-}
-
 bool j2k_keep_metadata(const io_image_info *info, payload *loaded, io_message *error)
 {
     bool container = j2k_params().container;
@@ -92,7 +74,7 @@ bool j2k_read_whole(io_image *image, payload *loaded, io_message *error)
     if (!j2k_check_encodable(info, error) || !image_read_stored(image, loaded, error) ||
         !j2k_keep_metadata(info, loaded, error))
         return false;
-    j2k_fix_polarity(info, loaded->samples.data, info->height);
+    image_fix_polarity(info, loaded->samples.data, info->height);
     loaded->view = j2k_view(info);
     image_turn_upright(&loaded->view, info->orientation);
     /* Enough for noise, so that a second run is rare. */

@@ -174,7 +174,7 @@ static void *read_band(void *argument)
     void *rows = next->memory.samples.data;
     next->read = io_image_read(next->image, rows, info->row_size, next->rows, &next->error);
     if (next->read)
-        j2k_fix_polarity(info, rows, next->rows);
+        image_fix_polarity(info, rows, next->rows);
     return NULL;
 }
 

@@ -6,6 +6,8 @@
 
 #define PRINT(...) insitu_code_print(writer->out, __VA_ARGS__)
 
+#define TWO_TO_23 0x4B000000 /* as an f32 */
+
 typedef struct ptx_writer {
     insitu_code *out;
     const insitu_program *program;
@@ -44,7 +46,7 @@ static void emit_declarations(const ptx_writer *writer)
           ".maxntid %u, 1, 1\n{\n",
           sizeof(insitu_kernel_args), writer->kernel->threads);
     PRINT(".reg .b32 %%r<%u>;\n.reg .b32 %%w<%u>;\n.reg .pred %%p<%u>;\n.reg .b64 %%d<%u>;\n"
-          ".reg .b64 %%b<%u>;\n.reg .b32 %%group, %%item, %%step, %%first, %%s, %%t;\n"
+          ".reg .b64 %%b<%u>;\n.reg .b32 %%group, %%item, %%step, %%first, %%power, %%s, %%t;\n"
           ".reg .b64 %%record, %%a, %%o;\n.reg .pred %%q;\n",
           length, 4 * length, length, length, writer->program->buffer_count);
     for (uint32_t i = 0; i < writer->program->buffer_count; i++) {
@@ -206,10 +208,10 @@ static bool emit_shortcut(const ptx_writer *writer, uint32_t at)
     uint32_t word, byte;
     if (insitu_ir_is_byte_of(writer->code, converts ? each->a : at, &word, &byte)) {
         /* A byte under the exponent of 2^23 is that much more than itself. */
-        PRINT("prmt.b32 %%r%u, %%r%u, %d, %u;\n", at, word, converts ? 0x4B000000 : 0,
+        PRINT("prmt.b32 %%r%u, %%r%u, %s, %u;\n", at, word, converts ? "%power" : "0",
               0x7440 + byte);
         if (converts)
-            PRINT("mov.b32 %%t, %d;\nsub.rn.f32 %%r%u, %%r%u, %%t;\n", 0x4B000000, at, at);
+            PRINT("mov.b32 %%t, %d;\nsub.rn.f32 %%r%u, %%r%u, %%t;\n", TWO_TO_23, at, at);
         return true;
     }
     /* A conversion to a narrow type clamps by itself. */
@@ -345,7 +347,11 @@ void insitu_pipe_emit_ptx(insitu_code *out, const insitu_program *program, uint3
     const ptx_writer writer = {out, program, &program->kernels[kernel],
                                program->kernels[kernel].code, direct};
     emit_declarations(&writer);
-    insitu_code_print(out, "mov.b32 %%group, %%ctaid.x;\n");
+    /* Adding a zero that the compiler cannot see keeps the constant in a register. */
+    insitu_code_print(
+        out,
+        "mov.b32 %%group, %%ctaid.x;\nld.param.u32 %%s, [args+%zu];\nadd.u32 %%power, %%s, %d;\n",
+        offsetof(insitu_kernel_args, grid[3]), TWO_TO_23);
     if (!direct)
         emit_item_search(&writer);
     for (uint32_t i = 0; i < program->buffer_count; i++)

@@ -1,0 +1,1 @@
+target_compile_definitions(insitu_command PRIVATE WITH_FILTER)
