@@ -162,7 +162,7 @@ static bool is_worth_storing(const chooser *choosing, uint32_t function)
     }
     /* A GPU thread shares much of the work among the points of its tile anyway, and going through
  * the device's memory, where shared memory cannot serve, costs more still. */
-double price = !lowering->target.gpu ? 24 : about->irregular || about->scattered ? 500 : 100;
+double price = !lowering->target.gpu ? 24 : about->irregular || about->scattered ? 1000 : 100;
     double wasted = about->cost * (about->calls - 1);
     return about->cost > 4 && (wasted >= price ||
                                (lowering->cautious && about->cost > 200));
