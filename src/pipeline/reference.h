@@ -4,7 +4,8 @@
 
 #include "pipeline/compiler.h"
 
-/* `origins` has the host address of each array of the item. Reading outside an input is an error. */
+/* `origins` has the host address of each array of the item. Reading outside an input is an error.
+ */
 insitu_status insitu_pipe_reference(const insitu_pipeline *pipeline,
                                     const insitu_pipe_settings *settings,
                                     const insitu_pipe_array *item, uint8_t *const *origins);

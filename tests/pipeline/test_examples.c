@@ -48,16 +48,15 @@ static void sharpen_equals_halide(void **state)
     (void)state;
     insitu_pipeline *pipeline = load_example("sharpen");
     raster input = RASTER(INSITU_U8, 96, 37, 3, INTERLEAVED);
-    FOR_EACH_SAMPLE(input)
-    *(uint8_t *)raster_at(&input, x, y, c) =
-        (uint8_t)(y < 4 ? x + 90 * c : x * x / 7 + y * (y + c) / 3 + 85 * c);
+    FOR_EACH_SAMPLE (input)
+        *(uint8_t *)raster_at(&input, x, y, c) =
+            (uint8_t)(y < 4 ? x + 90 * c : x * x / 7 + y * (y + c) / 3 + 85 * c);
     for (uint32_t schedule = INSITU_SCHEDULE_FILE; schedule <= INSITU_SCHEDULE_AUTO; schedule++) {
         raster output =
             filtered(pipeline, &input, INTERLEAVED, INSITU_PIPELINE(.schedule = schedule));
         uint32_t hash = 2166136261U;
         bool seen[256] = {0};
-        FOR_EACH_SAMPLE(output)
-        {
+        FOR_EACH_SAMPLE (output) {
             double around = repeated(&input, x - 1, y, c) + repeated(&input, x + 1, y, c) +
                             repeated(&input, x, y - 1, c) + repeated(&input, x, y + 1, c);
             uint16_t sharp = (uint16_t)(int)(2 * raster_value(&input, x, y, c) - floor(around / 4));
@@ -95,8 +94,8 @@ static void blur_is_gaussian(void **state)
     const insitu_pipeline_value sigma = {"sigma", 0.9};
     raster output = filtered(pipeline, &input, INTERLEAVED,
                              INSITU_PIPELINE(.values = &sigma, .value_count = 1));
-    FOR_EACH_SAMPLE(output)
-    assert_near(&output, x, y, c, gaussian(&input, x, y, c, 0.9), ROUNDED);
+    FOR_EACH_SAMPLE (output)
+        assert_near(&output, x, y, c, gaussian(&input, x, y, c, 0.9), ROUNDED);
     finish(pipeline, &input, &output);
 }
 
@@ -106,9 +105,9 @@ static void unsharp_adds_what_a_blur_takes(void **state)
     insitu_pipeline *pipeline = load_example("unsharp");
     raster input = RASTER(INSITU_U8, 45, 19, 3, PLANAR);
     raster output = filtered(pipeline, &input, PLANAR, NULL);
-    FOR_EACH_SAMPLE(output)
-    assert_near(&output, x, y, c,
-                2 * raster_value(&input, x, y, c) - gaussian(&input, x, y, c, 1.5), ROUNDED);
+    FOR_EACH_SAMPLE (output)
+        assert_near(&output, x, y, c,
+                    2 * raster_value(&input, x, y, c) - gaussian(&input, x, y, c, 1.5), ROUNDED);
     finish(pipeline, &input, &output);
 }
 
@@ -129,8 +128,7 @@ static void resize_filters_with_a_triangle(void **state)
                                  INSITU_PIPELINE(.values = &scale, .value_count = 1));
         assert_int_equal(output.view.width, lround(48 * scales[i]));
         assert_int_equal(output.view.height, lround(13 * scales[i]));
-        FOR_EACH_SAMPLE(output)
-        {
+        FOR_EACH_SAMPLE (output) {
             double sum = 0;
             double weights = 0;
             for (int64_t v = -4; v < 13 + 4; v++) {
@@ -154,11 +152,10 @@ static void sobel_measures_edges(void **state)
     (void)state;
     insitu_pipeline *pipeline = load_example("sobel");
     raster input = RASTER(INSITU_U8, 48, 17, 3, INTERLEAVED);
-    FOR_EACH_SAMPLE(input)
-    *(uint8_t *)raster_at(&input, x, y, c) /= 4; /* or most of the output would saturate */
+    FOR_EACH_SAMPLE (input)
+        *(uint8_t *)raster_at(&input, x, y, c) /= 4; /* or most of the output would saturate */
     raster output = filtered(pipeline, &input, INTERLEAVED, NULL);
-    FOR_EACH_SAMPLE(output)
-    {
+    FOR_EACH_SAMPLE (output) {
         double dx = 0;
         double dy = 0;
         for (int j = -1; j <= 1; j++) {
@@ -182,8 +179,7 @@ static void demosaic_averages_the_nearest_of_each_colour(void **state)
     insitu_pipeline *pipeline = load_example("demosaic");
     raster input = RASTER(INSITU_U8, 48, 15, 1, INTERLEAVED);
     raster output = filtered(pipeline, &input, INTERLEAVED, NULL);
-    FOR_EACH_SAMPLE(output)
-    {
+    FOR_EACH_SAMPLE (output) {
         int reach = x % 2 + y % 2 != c;
         double sum = 0;
         int count = 0;
@@ -206,8 +202,7 @@ static void nv12_follows_bt709(void **state)
                         RASTER(INSITU_U8, 24, 8, 2, INTERLEAVED)};
     make_outputs(pipeline, images, INTERLEAVED, NULL);
     assert_ok(run_checked(pipeline, images, NULL));
-    FOR_EACH_SAMPLE(images[2])
-    {
+    FOR_EACH_SAMPLE (images[2]) {
         double luma = (raster_value(&images[0], x, y, 0) - 16) * 255 / 219;
         double cb = (raster_value(&images[1], x / 2, y / 2, 0) - 128) * 255 / 224;
         double cr = (raster_value(&images[1], x / 2, y / 2, 1) - 128) * 255 / 224;
@@ -225,14 +220,29 @@ static void window_and_level_show_a_range(void **state)
     (void)state;
     insitu_pipeline *pipeline = load_example("window_level");
     raster input = RASTER(INSITU_U16, 64, 32, 1, INTERLEAVED);
-    FOR_EACH_SAMPLE(input)
-    *(uint16_t *)raster_at(&input, x, y, c) = (uint16_t)(64 * y + x);
+    FOR_EACH_SAMPLE (input)
+        *(uint16_t *)raster_at(&input, x, y, c) = (uint16_t)(64 * y + x);
     const insitu_pipeline_value lungs[] = {{"level", -600}, {"window", 1500}};
     raster output =
         filtered(pipeline, &input, INTERLEAVED, INSITU_PIPELINE(.values = lungs, .value_count = 2));
-    FOR_EACH_SAMPLE(output)
-    assert_near(&output, x, y, c, (raster_value(&input, x, y, c) - 1024 + 1350) * 255 / 1500,
-                ROUNDED);
+    FOR_EACH_SAMPLE (output)
+        assert_near(&output, x, y, c, (raster_value(&input, x, y, c) - 1024 + 1350) * 255 / 1500,
+                    ROUNDED);
+    finish(pipeline, &input, &output);
+}
+
+static void the_tutorial_blurs_with_a_box(void **state)
+{
+    (void)state;
+    insitu_pipeline *pipeline = load_example("tutorial");
+    raster input = RASTER(INSITU_U8, 80, 35, 3, INTERLEAVED);
+    raster output = filtered(pipeline, &input, INTERLEAVED, NULL);
+    FOR_EACH_SAMPLE (output) {
+        double sum = 0;
+        for (int i = 0; i < 9; i++)
+            sum += repeated(&input, x + i % 3 - 1, y + i / 3 - 1, c);
+        assert_near(&output, x, y, c, sum / 9, 0.5);
+    }
     finish(pipeline, &input, &output);
 }
 
@@ -247,6 +257,7 @@ int run_example_tests(void)
         cmocka_unit_test(demosaic_averages_the_nearest_of_each_colour),
         cmocka_unit_test(nv12_follows_bt709),
         cmocka_unit_test(window_and_level_show_a_range),
+        cmocka_unit_test(the_tutorial_blurs_with_a_box),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

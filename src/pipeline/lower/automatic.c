@@ -161,11 +161,10 @@ static bool is_worth_storing(const chooser *choosing, uint32_t function)
             return about->table;
     }
     /* A GPU thread shares much of the work among the points of its tile anyway, and going through
- * the device's memory, where shared memory cannot serve, costs more still. */
-double price = !lowering->target.gpu ? 24 : about->irregular || about->scattered ? 1000 : 100;
+     * the device's memory, where shared memory cannot serve, costs more still. */
+    double price = !lowering->target.gpu ? 24 : about->irregular || about->scattered ? 1000 : 100;
     double wasted = about->cost * (about->calls - 1);
-    return about->cost > 4 && (wasted >= price ||
-                               (lowering->cautious && about->cost > 200));
+    return about->cost > 4 && (wasted >= price || (lowering->cautious && about->cost > 200));
 }
 
 static void choose_stored(chooser *choosing)
@@ -312,12 +311,17 @@ static tiling plain_tiling(const insitu_lowering *lowering, uint32_t function, c
     int64_t across = 16 / (insitu_ir_bits(lowering->functions[function].body->type) / 8);
     if (output >= 0) {
         int64_t alignment = lowering->variant.arrays[INSITU_FIRST_OUTPUT + output].alignment;
-        across = (alignment > 4 ? alignment : 4) / insitu_type_size(lowering->pipeline->outputs[output].type);
+        across = (alignment > 4 ? alignment : 4) /
+                 insitu_type_size(lowering->pipeline->outputs[output].type);
     }
     bool fused = channels > 1 && !found->mixes_channels;
     if (across > 4 && (found->windowed || (channels > 1 && !fused)))
         across = 4;
-    return (tiling){across, found->windowed ? 1 : found->reaches_rows ? 4 : 2, fused ? 16 : 32, fused ? 2 : 4};
+    return (tiling){across,
+                    found->windowed       ? 1
+                    : found->reaches_rows ? 4
+                                          : 2,
+                    fused ? 16 : 32, fused ? 2 : 4};
 }
 
 /* Rows that divide the height of the producer's part of a block. */
@@ -348,10 +352,12 @@ static tiling choose_tiling(const chooser *choosing, uint32_t function, const tr
         /* Threads 12 words apart share no bank of shared memory, and 120 pixels with their halo
          * fill a warp. */
         chosen.across = samples > 1 ? 4 : 12;
-        chosen = (tiling){chosen.across, 2, (channels > 1 ? 120 : 360) / chosen.across, BLOCK_ROWS / 2};
+        chosen =
+            (tiling){chosen.across, 2, (channels > 1 ? 120 : 360) / chosen.across, BLOCK_ROWS / 2};
     }
     int64_t work = found->size * samples;
-    while (!hosts && chosen.rows > 1 + found->paired[1] && chosen.across * chosen.rows * work > MOST_TILE_WORK)
+    while (!hosts && chosen.rows > 1 + found->paired[1] &&
+           chosen.across * chosen.rows * work > MOST_TILE_WORK)
         chosen.rows /= 2;
     while (chosen.across > 1 && chosen.across * chosen.rows * work > 2 * MOST_TILE_WORK)
         chosen.across = chosen.across == 12 ? 4 : chosen.across / 2;
@@ -372,8 +378,9 @@ static void schedule_on_gpu(chooser *choosing, uint32_t function, const traits *
     if (choosing->facts[function].host != NOWHERE)
         say(choosing, ".gpu_threads(%s, %s)", names[0], names[1]);
     else
-        say(choosing, ".gpu_tile(%s, %s, %s, %s, %s, %s, %" PRId64 ", %" PRId64 ")", names[0], names[1],
-            choosing->xo, choosing->yo, choosing->xi, choosing->yi, chosen.wide, chosen.tall);
+        say(choosing, ".gpu_tile(%s, %s, %s, %s, %s, %s, %" PRId64 ", %" PRId64 ")", names[0],
+            names[1], choosing->xo, choosing->yo, choosing->xi, choosing->yi, chosen.wide,
+            chosen.tall);
 }
 
 static void note_host(void *context, expr node)

@@ -426,12 +426,13 @@ bool insitu_lower_core(insitu_nest *nest, int top)
     plan_fast_path(&making);
     describe(&making, top);
     if (lowering->measuring) {
-uint32_t *most = nest->stage.compute.kind == INSITU_LEVEL_ROOT ? &lowering->own_tiles : &lowering->producer_tiles;
-int64_t tiles = making.threaded ? tiles_in(&making) : 0;
-if (tiles > *most && tiles <= lowering->target.max_threads)
-*most = (uint32_t)tiles;
-return true;
-}
+        uint32_t *most = nest->stage.compute.kind == INSITU_LEVEL_ROOT ? &lowering->own_tiles
+                                                                       : &lowering->producer_tiles;
+        int64_t tiles = making.threaded ? tiles_in(&making) : 0;
+        if (tiles > *most && tiles <= lowering->target.max_threads)
+            *most = (uint32_t)tiles;
+        return true;
+    }
 
     bool alone = lowering->threads > 1 && !making.threaded && !lowering->in_threads;
     if (alone)

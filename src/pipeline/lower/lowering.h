@@ -1,7 +1,8 @@
 /* Lowering, step by step:
  *   inline.c     gives each stored function one body, in terms of stored functions and inputs;
  *   bounds.c     finds the regions that they need, and what the host must check of them;
- *   nest.c       walks each function's loops, placing producers as it goes;
+ *   loops.c      fits each function's loops to its region;
+ *   nest.c       walks them, placing producers as it goes;
  *   core.c       makes the innermost loops: whole tiles away from the edges, then the rest;
  *   storage.c    turns coordinates into addresses, and merge.c joins neighbouring accesses;
  *   expand.c     removes the operations that the lowered form lacks;
@@ -113,9 +114,9 @@ typedef struct insitu_lowering {
     /* The kernel being made. */
     struct insitu_code *code;
     uint32_t threads;        /* 0 on the CPU */
-    bool measuring; /* a first pass, only to find the next two */
-uint32_t own_tiles; /* how many threads the function itself can keep busy */
-uint32_t producer_tiles; /* and the most that a producer can */
+    bool measuring;          /* a first pass, only to find the next two */
+    uint32_t own_tiles;      /* how many threads the function itself can keep busy */
+    uint32_t producer_tiles; /* and the most that a producer can */
     bool in_threads;
     uint32_t indent;
 } insitu_lowering;

@@ -15,7 +15,7 @@ typedef struct merger {
     insitu_lowering *lowering;
     insitu_map pieces;
     expr aligned;
-bool storing;
+    bool storing;
 } merger;
 
 static int64_t bytes_in(insitu_ir_type type)
@@ -44,7 +44,9 @@ static piece *piece_of(merger *merging, expr access, int64_t *at)
     piece *found = insitu_map_get(&merging->pieces, start);
     if (!found) {
         found = INSITU_NEW(&lowering->graph.arena, piece, 1);
-        *found = (piece){start, size, .partly = space == INSITU_IR_INPUT || (space == INSITU_IR_SHARED && !merging->storing)};
+        *found = (piece){start, size,
+                         .partly = space == INSITU_IR_INPUT ||
+                                   (space == INSITU_IR_SHARED && !merging->storing)};
         insitu_map_set(&lowering->graph.arena, &merging->pieces, start, found);
     }
     return found;
@@ -164,7 +166,7 @@ expr insitu_stores_merge(insitu_lowering *lowering, insitu_stores *stores)
     insitu_stores merged = {0};
     insitu_stores_rewrite(&(insitu_rewriter){replace_load, &merging}, stores, &merged);
     merging.storing = true;
-merge_stores(&merging, &merged);
+    merge_stores(&merging, &merged);
     *stores = merged;
     return merging.aligned;
 }

@@ -1,67 +1,14 @@
 /* Walks a function's loops from the outside in, and computes other functions where the schedule
- * puts them. Every loop is cut to the region, so no point is computed twice or outside it. */
+ * puts them. */
 #include "pipeline/lower/nest.h"
 
-#include "pipeline/language/linear.h"
-
-#define MOST_UNROLLED 512
 #define MOST_THREAD_BYTES 16384
 
-static void list_loops(insitu_nest *nest, int loop);
+static void list_loops(insitu_nest *nest, int at);
 
 static insitu_arena *arena_of(const insitu_nest *nest)
 {
     return &nest->lowering->graph.arena;
-}
-
-int64_t insitu_nest_most(const insitu_nest *nest, int at)
-{
-    const insitu_loop *loop = &nest->stage.loops[at];
-    return loop->extent ? loop->extent
-                        : (nest->most[loop->dimension] + loop->step - 1) / loop->step;
-}
-
-/* How far the loops outside `at` have gone along a dimension. `limits` picks some of them. */
-static expr progress(const insitu_nest *nest, int at, uint32_t dimension, uint32_t limits)
-{
-    expr sum = integer(&nest->lowering->graph, 0);
-    for (int i = at + 1; i < nest->stage.loop_count; i++) {
-        const insitu_loop *loop = &nest->stage.loops[i];
-        if (loop->dimension == dimension && (loop->limits & limits) == limits)
-            sum = add(sum, mul_k(nest->counters[i], loop->step));
-    }
-    return sum;
-}
-
-static expr steps_of(const insitu_nest *nest, int at)
-{
-    const insitu_loop *loop = &nest->stage.loops[at];
-    expr left = sub(insitu_extent_of(nest->region.along[loop->dimension]),
-                    progress(nest, at, loop->dimension, 0));
-    for (int i = 0; i < nest->stage.limit_count; i++)
-        if (loop->limits >> i & 1)
-            left = lesser(left, sub(number(left, nest->stage.limits[i]),
-                                    progress(nest, at, loop->dimension, 1U << i)));
-    expr steps = divide_up(left, loop->step);
-    return loop->extent ? lesser_k(steps, loop->extent) : steps;
-}
-
-insitu_box insitu_nest_box(const insitu_nest *nest, int at)
-{
-    insitu_box box = nest->region;
-    for (uint32_t d = 0; d < nest->source->dimensions; d++) {
-        int64_t span = 0;
-        bool open = false;
-        for (const insitu_loop *loop = nest->stage.loops; loop <= nest->stage.loops + at; loop++) {
-            open |= loop->dimension == d && !loop->extent;
-            span += loop->dimension == d ? loop->step * (loop->extent - 1) : 0;
-        }
-        insitu_interval *along = &box.along[d];
-        along->low = add(along->low, progress(nest, at, d, 0));
-        if (!open)
-            along->high = span ? lesser(add_k(along->low, span), along->high) : along->low;
-    }
-    return box;
 }
 
 void insitu_nest_note(const insitu_nest *nest, int at, insitu_loop_kind kind)
@@ -92,145 +39,6 @@ expr insitu_nest_share(insitu_lowering *lowering, expr count, int64_t most)
                                      (insitu_code_loop){thread, count, lowering->threads, most});
     insitu_code_open_if(lowering, lt(thread, count));
     return insitu_code_name(lowering, thread, 0, most - 1);
-}
-
-static bool is_computed_at(const insitu_nest *nest, uint32_t function, int at)
-{
-    const insitu_level *level = &nest->lowering->schedule->stages[function]->compute;
-    return level->kind == INSITU_LEVEL_LOOP && level->function == nest->function &&
-           level->loop == nest->stage.loops[at].place &&
-           nest->lowering->functions[function].region.needed;
-}
-
-bool insitu_nest_has_producers(const insitu_nest *nest, int at)
-{
-    for (uint32_t function = 0; function < nest->function; function++)
-        if (is_computed_at(nest, function, at))
-            return true;
-    return false;
-}
-
-/* A GPU has no vectors: lanes are unrolled, and their accesses merged. */
-static void adapt_to_gpu(insitu_nest *nest)
-{
-    insitu_stage *stage = &nest->stage;
-    for (int i = 0; i < stage->loop_count; i++) {
-        insitu_loop *loop = &stage->loops[i];
-        uint32_t lanes = loop->lanes;
-        if (loop->kind == INSITU_LOOP_VECTOR)
-            loop->kind = lanes && lanes != loop->extent ? INSITU_LOOP_SERIAL : INSITU_LOOP_UNROLLED;
-        if (lanes && loop->kind != INSITU_LOOP_UNROLLED)
-            insitu_stage_unroll_by(arena_of(nest), stage, i++, lanes);
-    }
-    if (nest->lowering->in_threads || stage->compute.kind == INSITU_LEVEL_ROOT ||
-        insitu_stage_has(stage, INSITU_LOOP_THREADS))
-        return;
-    /* With no word on it, the group's threads share the innermost plain loops. */
-    bool found = false;
-    for (int i = 0; i < stage->loop_count && !insitu_nest_has_producers(nest, i); i++) {
-        if (stage->loops[i].kind == INSITU_LOOP_SERIAL && insitu_nest_most(nest, i))
-            stage->loops[i].kind = INSITU_LOOP_THREADS;
-        else if (found)
-            break;
-        found = stage->loops[i].kind == INSITU_LOOP_THREADS;
-    }
-}
-
-/* Only the outermost vectorized loop stays one. */
-static void adapt_to_cpu(insitu_nest *nest)
-{
-    bool found = false;
-    for (int i = nest->stage.loop_count; i-- > 0;) {
-        insitu_loop *loop = &nest->stage.loops[i];
-        if (loop->kind == INSITU_LOOP_VECTOR && found)
-            loop->kind = INSITU_LOOP_UNROLLED;
-        found |= loop->kind == INSITU_LOOP_VECTOR;
-    }
-/* A table is worked out by the interpreter, which is slow a point at a time. */
-insitu_loop *innermost = nest->stage.loops;
-if (!found && innermost->kind == INSITU_LOOP_SERIAL && !nest->lowering->functions[nest->function].reads_input && !insitu_nest_has_producers(nest, 0))
-innermost->kind = INSITU_LOOP_VECTOR;
-}
-
-static int64_t most_extent(insitu_interval along)
-{
-    int64_t widest = insitu_pipe_widest(along.low, along.high);
-    return widest >= 1 << 20 ? 0 : widest < 0 ? 1 : widest + 1;
-}
-
-typedef struct reach {
-    const insitu_pipeline *pipeline;
-    uint64_t variable;
-    bool limited;
-} reach;
-
-static void note_reach(void *context, expr node)
-{
-    reach *found = context;
-    bool edged = node->op == INSITU_OP_READ && found->pipeline->inputs[node->k].edge != INSITU_EDGE_NONE;
-    if (node->op == INSITU_OP_READ || node->op == INSITU_OP_CALL)
-        for (int i = edged ? 2 : 0; i < 4 && node->arg[i]; i++)
-            found->limited |= (node->arg[i]->uses & found->variable) != 0;
-}
-
-/* Where only inputs with edges follow a coordinate, a function can be computed anywhere along it.
- * Its region then grows to whole, aligned tiles, which need no slow points and no split loads. */
-static void round_out(insitu_nest *nest)
-{
-    insitu_lowering *lowering = nest->lowering;
-    for (int i = 0; nest->source->output < 0 && i < nest->stage.loop_count; i++) {
-        const insitu_loop *loop = &nest->stage.loops[i];
-        uint32_t d = loop->dimension;
-        int64_t tile = loop->extent;
-        if (loop->kind != INSITU_LOOP_UNROLLED || loop->step > 1 || tile < 2 || nest->stage.bound_extent[d])
-            continue;
-        reach found = {lowering->pipeline, lowering->coordinates[d]->uses};
-        insitu_pipe_walk(&(insitu_map){0}, lowering->functions[nest->function].body, note_reach, &found);
-        if (found.limited)
-            continue;
-        insitu_interval *along = &nest->region.along[d];
-        expr start = d == 0 ? mul_k(divide_k(along->low, tile), tile) : along->low;
-        expr lead = sub(along->low, start);
-        int64_t most = nest->most[d] + (is_constant(lead) ? lead->k : tile - 1);
-        nest->most[d] = nest->most[d] ? (most + tile - 1) / tile * tile : 0;
-        along->low = start;
-        along->high = add(start, sub_k(mul_k(divide_up(insitu_extent_of(*along), tile), tile), 1));
-    }
-}
-
-static insitu_nest *start_nest(insitu_lowering *lowering, uint32_t function, const insitu_box *box)
-{
-    insitu_nest *nest = INSITU_NEW(&lowering->graph.arena, insitu_nest, 1);
-    *nest = (insitu_nest){lowering, function, insitu_source_of(lowering, function),
-                          *lowering->schedule->stages[function], *box};
-    for (uint32_t d = 0; d < nest->source->dimensions; d++) {
-        int64_t overall = most_extent(lowering->functions[function].region.along[d]);
-        int64_t here = most_extent(box->along[d]);
-        nest->most[d] = overall && (!here || overall < here) ? overall : here;
-    }
-    if (lowering->threads)
-        adapt_to_gpu(nest);
-    else
-        adapt_to_cpu(nest);
-    if (lowering->threads && !lowering->in_threads)
-round_out(nest);
-    for (int i = 0; i < nest->stage.loop_count; i++) {
-        const insitu_loop *loop = &nest->stage.loops[i];
-        bool unrolled = loop->kind == INSITU_LOOP_UNROLLED;
-        int64_t most = insitu_nest_most(nest, i);
-        if (!most && (unrolled || loop->kind == INSITU_LOOP_THREADS))
-            INSITU_REFUSE(
-                lowering,
-                "the loop %s of %s cannot be %s: no constant bounds its extent. Split it, "
-                "or use bound",
-                loop->name, nest->source->name, unrolled ? "unrolled" : "made of threads");
-        if (unrolled && most > MOST_UNROLLED)
-            INSITU_REFUSE(lowering,
-                          "the loop %s of %s cannot be unrolled: it has %" PRId64
-                          " steps, and the limit is %d",
-                          loop->name, nest->source->name, most, MOST_UNROLLED);
-    }
-    return nest;
 }
 
 /* The one dimension of the producer that moves with `counter`, if what was computed in the step
@@ -309,7 +117,7 @@ static bool slide(insitu_interval *along, expr counter)
 static void list_producer(insitu_lowering *lowering, uint32_t function, const insitu_box *box,
                           expr serial_counter)
 {
-    insitu_nest *producer = start_nest(lowering, function, box);
+    insitu_nest *producer = insitu_nest_start(lowering, function, box);
     int sliding = sliding_dimension(producer, serial_counter);
     allocate(producer, sliding);
     expr any = insitu_pipe_constant(&lowering->graph, INSITU_IR_BOOL, true);
@@ -337,7 +145,7 @@ static void list_body(insitu_nest *nest, int at)
         if (shared && loop->kind != INSITU_LOOP_BLOCKS)
             insitu_code_barrier(lowering); /* the step before may still be reading */
         for (uint32_t function = 0; function < nest->function; function++) {
-            if (!is_computed_at(nest, function, at))
+            if (!insitu_nest_computes(nest, function, at))
                 continue;
             list_producer(lowering, function, &boxes[function],
                           loop->kind == INSITU_LOOP_SERIAL ? nest->counters[at] : NULL);
@@ -363,7 +171,7 @@ static void decode(insitu_nest *nest, expr index, int from, int to, const expr *
     }
     expr inside = insitu_pipe_constant(&lowering->graph, INSITU_IR_BOOL, true);
     for (int i = to; i >= from; i--) {
-        expr steps = steps_of(nest, i);
+        expr steps = insitu_nest_steps(nest, i);
         if (steps != counts[i])
             inside = bit_and(inside, lt(nest->counters[i], steps));
     }
@@ -401,7 +209,7 @@ static void list_threads(insitu_nest *nest, int top)
 static void list_unrolled(insitu_nest *nest, int at)
 {
     insitu_lowering *lowering = nest->lowering;
-    expr steps = steps_of(nest, at);
+    expr steps = insitu_nest_steps(nest, at);
     insitu_nest_note(nest, at, INSITU_LOOP_UNROLLED);
     uint32_t indent = lowering->indent;
     size_t notes = 0;
@@ -428,7 +236,7 @@ static void list_loops(insitu_nest *nest, int at)
         list_unrolled(nest, at);
     } else {
         int64_t most = insitu_nest_most(nest, at);
-        expr steps = steps_of(nest, at);
+        expr steps = insitu_nest_steps(nest, at);
         most = most ? most : INSITU_PIPELINE_MAX_COORDINATE / nest->stage.loops[at].step + 1;
         insitu_nest_note(nest, at, INSITU_LOOP_SERIAL);
         nest->counters[at] =
@@ -483,7 +291,9 @@ static uint32_t measure_group(insitu_nest *nest, uint32_t named)
     lowering->notes.count = notes;
     lowering->buffers.count = lowering->host_buffers.count = buffers;
     uint32_t own = lowering->own_tiles;
-    return lowering->producer_tiles > own && lowering->producer_tiles <= 2 * own ? lowering->producer_tiles : own;
+    return lowering->producer_tiles > own && lowering->producer_tiles <= 2 * own
+               ? lowering->producer_tiles
+               : own;
 }
 
 static void check_gpu_memory(insitu_lowering *lowering, const char *name, size_t first_buffer)
@@ -521,10 +331,10 @@ void insitu_lower_kernel(insitu_lowering *lowering, uint32_t function)
     const insitu_function *source = insitu_source_of(lowering, function);
     lowering->graph.rules = INSITU_RULES_COORDINATES;
     lowering->threads = insitu_stage_has(lowering->schedule->stages[function], INSITU_LOOP_BLOCKS);
-    insitu_nest *nest = start_nest(lowering, function, &about->region);
+    insitu_nest *nest = insitu_nest_start(lowering, function, &about->region);
     if (source->output < 0)
         allocate_at_root(lowering, function, &nest->region);
-int64_t threads = lowering->threads ? count_threads(nest) : 0;
+    int64_t threads = lowering->threads ? count_threads(nest) : 0;
     if (threads > lowering->target.max_threads)
         INSITU_REFUSE(lowering,
                       "a block of %s has %" PRId64 " threads, and the device allows %" PRIu32,
@@ -537,7 +347,8 @@ int64_t threads = lowering->threads ? count_threads(nest) : 0;
         insitu_lower_note(lowering, insitu_arena_print(arena, "%s, in blocks of ", source->name),
                           integer(&lowering->graph, lowering->threads), " threads:");
     else
-        insitu_lower_note(lowering, source->name, NULL, lowering->target.gpu ? ", on the CPU:" : ":");
+        insitu_lower_note(lowering, source->name, NULL,
+                          lowering->target.gpu ? ", on the CPU:" : ":");
     lowering->indent++;
     insitu_code_begin(lowering);
     expr groups = list_groups(nest);

@@ -14,22 +14,29 @@ typedef struct insitu_nest {
     expr counters[INSITU_PIPE_MAX_LOOPS];
 } insitu_nest;
 
+/* loops.c. Adapts the function's stage to the kernel being made, to cover `box`. */
+insitu_nest *insitu_nest_start(insitu_lowering *lowering, uint32_t function, const insitu_box *box);
+
+/* The steps that a loop takes, given the counters of those outside it. */
+expr insitu_nest_steps(const insitu_nest *nest, int at);
+
 /* The most steps that a loop can take, or 0 if no constant bounds them. */
-int64_t insitu_nest_most(const insitu_nest *nest, int loop);
+int64_t insitu_nest_most(const insitu_nest *nest, int at);
 
-/* The box that `loop` and those inside it cover. -1 gives a point. */
-insitu_box insitu_nest_box(const insitu_nest *nest, int loop);
+/* The box that a loop and those inside it cover. -1 gives a point. */
+insitu_box insitu_nest_box(const insitu_nest *nest, int at);
 
-bool insitu_nest_has_producers(const insitu_nest *nest, int loop);
+bool insitu_nest_computes(const insitu_nest *nest, uint32_t function, int at);
+bool insitu_nest_has_producers(const insitu_nest *nest, int at);
 
-/* Describes the loop, and indents what follows. */
-void insitu_nest_note(const insitu_nest *nest, int loop, insitu_loop_kind kind);
+/* nest.c. Describes the loop, and indents what follows. */
+void insitu_nest_note(const insitu_nest *nest, int at, insitu_loop_kind kind);
 
 /* Opens a scope in which the group's threads share out 0..count - 1, and returns a thread's. */
 expr insitu_nest_share(insitu_lowering *lowering, expr count, int64_t most);
 
-/* core.c. Lowers `loop` and all inside it, if they have the shape for it. -1 always has. */
-bool insitu_lower_core(insitu_nest *nest, int loop);
+/* core.c. Lowers the loop `top` and all inside it, if they have the shape for it. -1 always has. */
+bool insitu_lower_core(insitu_nest *nest, int top);
 
 /* interior.c. Removes the edge handling along `dimension` from `body`, and narrows `*interior` to
  * where that changes nothing. Plain clamps are removed only if `clamps_too`. */

@@ -148,17 +148,17 @@ static expr place_of(const access *using, const insitu_storage *storage, const e
 {
     expr near = integer(&using->lowering->graph, 0);
     expr loaded = near; /* kept apart, because only sums of coordinates cancel */
-expr far = NULL;
+    expr far = NULL;
     for (uint32_t i = 0; i < storage->dimensions; i++) {
         expr index = storage->fold[i] ? modulo_k(coordinates[i], storage->fold[i])
                                       : sub(coordinates[i], storage->origin[i]);
         expr part = mul(cast(storage->stride[i]->type, index), storage->stride[i]);
         if (part->type == INSITU_IR_I64)
-far = far ? add(far, part) : part;
-else if (uses_slot(part, INSITU_SLOT_DATA))
-loaded = add(loaded, part);
-else
-near = add(near, part);
+            far = far ? add(far, part) : part;
+        else if (uses_slot(part, INSITU_SLOT_DATA))
+            loaded = add(loaded, part);
+        else
+            near = add(near, part);
     }
     return insitu_pipe_intern(near->graph,
                               &(insitu_node){.op = INSITU_IR_LOAD,
