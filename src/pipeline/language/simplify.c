@@ -87,8 +87,7 @@ static bool ordered(expr a, expr b)
  * coordinates as small as one of them. */
 static expr merge_extremes(unsigned op, expr a, expr b)
 {
-    if (a->op == b->op && a->arg[1] && a->arg[1] == b->arg[1] &&
-        (is_extreme(a) || (a->op == INSITU_OP_QUOTIENT && a->arg[1]->low > 0)))
+    if (a->op == b->op && a->arg[1] == b->arg[1] && (is_extreme(a) || (a->op == INSITU_OP_QUOTIENT && a->arg[1]->low > 0)))
         return same(a->op, same(op, a->arg[0], b->arg[0]), a->arg[1]);
     for (int swap = 0; swap < 2; swap++) {
         expr outer = swap ? b : a;
@@ -270,25 +269,25 @@ static bool belongs_first(expr a, expr b)
     return a->uses != b->uses ? a->uses > b->uses : a->id <= b->id;
 }
 
-expr insitu_pipe_simplify(insitu_graph *graph, const insitu_node *given)
+expr insitu_pipe_simplify(insitu_graph *graph, const insitu_node *shape)
 {
-    bool arithmetic = (given->op >= INSITU_IR_ADD && given->op <= INSITU_IR_BITCAST) ||
-                      (given->op >= INSITU_OP_QUOTIENT && given->op <= INSITU_OP_INSIDE);
-    if (!arithmetic || graph->rules == INSITU_RULES_NONE)
-        return insitu_pipe_intern(graph, given);
-    insitu_node shape = *given;
-    if (commutes(&shape) && !belongs_first(shape.arg[0], shape.arg[1])) {
-        shape.arg[0] = given->arg[1];
-        shape.arg[1] = given->arg[0];
+    bool arithmetic = (shape->op >= INSITU_IR_ADD && shape->op <= INSITU_IR_BITCAST) ||
+                      (shape->op >= INSITU_OP_QUOTIENT && shape->op <= INSITU_OP_INSIDE);
+    if (!arithmetic || !shape->arg[0] || graph->rules == INSITU_RULES_NONE)
+        return insitu_pipe_intern(graph, shape);
+    insitu_node sorted = *shape;
+    if (shape->arg[1] && commutes(&sorted) && !belongs_first(sorted.arg[0], sorted.arg[1])) {
+        sorted.arg[0] = shape->arg[1];
+        sorted.arg[1] = shape->arg[0];
     }
-    expr result = fold(graph, &shape);
+    expr result = fold(graph, &sorted);
     if (!result && graph->depth < MOST_DEPTH) {
         graph->depth++;
-        result = apply_rules(&shape);
+        result = apply_rules(&sorted);
         graph->depth--;
     }
     if (!result)
-        result = insitu_pipe_intern(graph, &shape);
+        result = insitu_pipe_intern(graph, &sorted);
     return result->low == result->high ? insitu_pipe_constant(graph, result->type, result->low)
                                        : result;
 }

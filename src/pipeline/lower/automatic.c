@@ -1,37 +1,17 @@
-/* Chooses a schedule. First, which functions to store: tables, and producers that would otherwise
- * be worked out many times over. Then loops that suit the layout of the images. */
-#include "pipeline/language/linear.h"
-#include "pipeline/lower/lowering.h"
+/* The second half of an automatic schedule: loops that suit the layout of the images. It is written
+ * as text, which users can paste into a file and tune. */
+#include "pipeline/lower/placement.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
-#define LONG_WINDOW 8 /* what a window that is not unrolled is taken to hold */
-#define LEAST_TABLE_COST 6
-#define MOST_TABLE_ENTRIES (1 << 18)
 #define MOST_TILE_WORK 1600 /* operations; more spill registers and slow the compile */
 #define BLOCK_ROWS 8
-#define NOWHERE UINT32_MAX
-#define SEVERAL (UINT32_MAX - 1)
-
-typedef struct facts {
-    double cost;      /* operations for a point, with those of inlined callees */
-    double calls;     /* distinct places that one point of its users needs */
-    bool varies;      /* it is needed at coordinates that the host cannot list */
-    bool sprawls;     /* more than one of those coordinates is long */
-    bool scattered;   /* where it is needed does not follow x and y */
-    bool irregular;   /* or not by a fixed step */
-    bool beside_data; /* a function that reads an input uses it */
-    bool table;
-    uint32_t host; /* the root function that it is computed in, or NOWHERE, or SEVERAL */
-    insitu_map places;
-} facts;
 
 typedef struct chooser {
     insitu_lowering *lowering;
-    facts *facts;
-    uint32_t function; /* being looked at */
+    const insitu_placement *placements;
     const char *text;
     const char *xo, *xi, *yo, *yi;
 } chooser;
@@ -49,150 +29,6 @@ typedef struct traits {
 static bool is_access(expr node)
 {
     return node->op == INSITU_OP_CALL || node->op == INSITU_OP_READ;
-}
-
-static void note_data(void *context, expr node)
-{
-    traits *found = context;
-    found->windowed |=
-        node->op == INSITU_OP_READ ||
-        (node->op == INSITU_OP_CALL && found->lowering->functions[node->k].reads_input);
-}
-
-static bool depends_on_samples(const insitu_lowering *lowering, expr coordinate)
-{
-    traits found = {lowering};
-    insitu_pipe_walk(&(insitu_map){0}, coordinate, note_data, &found);
-    return found.windowed;
-}
-
-/* A sum of small multiples or quotients of coordinates and short windows, perhaps clamped. */
-static bool is_regular(expr at)
-{
-    if (at->op == INSITU_IR_MIN || at->op == INSITU_IR_MAX || at->op == INSITU_OP_QUOTIENT)
-        return !at->arg[1]->uses && is_regular(at->arg[0]);
-    insitu_linear sum = insitu_linear_of(at);
-    for (const insitu_term *term = sum.terms; term < sum.terms + sum.count; term++) {
-        expr atom = term->atom;
-        if (atom->op == INSITU_OP_WINDOW
-                ? atom->high - atom->low > 64
-                : atom->uses && atom->op != INSITU_OP_VAR && (atom == at || !is_regular(atom)))
-            return false;
-    }
-    return true;
-}
-
-static void note_call(void *context, expr node)
-{
-    chooser *choosing = context;
-    if (node->op != INSITU_OP_CALL)
-        return;
-    insitu_lowering *lowering = choosing->lowering;
-    const facts *caller = &choosing->facts[choosing->function];
-    facts *callee = &choosing->facts[node->k];
-    int long_ones = 0;
-    bool windowed = false;
-    for (unsigned d = 0; d < 4 && node->arg[d]; d++) {
-        expr at = node->arg[d];
-        uint64_t coordinates = at->uses & 0xF;
-        bool from_samples = depends_on_samples(lowering, at);
-        long_ones += coordinates || from_samples;
-        windowed |= at->uses >> INSITU_SLOT_WINDOW;
-        callee->varies |= caller->varies ? at->uses : at->uses >> INSITU_SLOT_DATA;
-        callee->scattered |= from_samples || (d < 2 && coordinates != 1U << d);
-        callee->irregular |= !is_regular(at);
-    }
-    callee->sprawls |= long_ones > 1;
-    callee->beside_data |= lowering->functions[choosing->function].reads_input;
-    if (!lowering->functions[choosing->function].stored || caller->host != NOWHERE) {
-        callee->scattered |= caller->scattered;
-        callee->irregular |= caller->irregular;
-    }
-    expr place = node->arg[1] ? bit_xor(node->arg[0], mul_k(node->arg[1], 4099)) : node->arg[0];
-    if (!insitu_map_get(&callee->places, place))
-        callee->calls += windowed ? LONG_WINDOW : 1;
-    insitu_map_set(&lowering->graph.arena, &callee->places, place, place);
-}
-
-static void add_cost(void *context, expr node)
-{
-    chooser *choosing = context;
-    double cost = 1;
-    if (!node->uses || !node->arg[0])
-        return;
-    if (node->op == INSITU_OP_CALL && !choosing->facts[node->k].varies)
-        cost = 0;
-    else if (node->op == INSITU_OP_CALL && !choosing->lowering->functions[node->k].stored)
-        cost = choosing->facts[node->k].cost;
-    else if (node->op == INSITU_IR_DIV || node->op == INSITU_IR_SQRT)
-        cost = 4;
-    else if (node->op == INSITU_OP_INSIDE ||
-             (node->type == INSITU_IR_I32 && !uses_slot(node, INSITU_SLOT_DATA) &&
-              !(node->uses >> INSITU_SLOT_WINDOW) && node->op != INSITU_OP_CONVERT))
-        cost = 0; /* addresses and edges, which the inner loop is spared */
-    choosing->facts[choosing->function].cost +=
-        node->uses >> INSITU_SLOT_WINDOW ? LONG_WINDOW * cost : cost;
-}
-
-/* 0 if it has no bounds, 1 if they are not constant. */
-static double entries_in(const insitu_lowering *lowering, uint32_t function)
-{
-    double entries = 1;
-    for (uint32_t d = 0; d < insitu_source_of(lowering, function)->dimensions; d++) {
-        insitu_interval along = lowering->functions[function].region.along[d];
-        if (!along.low || !along.high)
-            return 0;
-        expr extent = insitu_extent_of(along);
-        entries *= is_constant(extent) ? (double)extent->k : 1;
-    }
-    return entries;
-}
-
-static bool is_worth_storing(const chooser *choosing, uint32_t function)
-{
-    const insitu_lowering *lowering = choosing->lowering;
-    facts *about = &choosing->facts[function];
-    double entries = entries_in(lowering, function);
-    if (!about->varies || entries <= 0 || entries > MOST_TABLE_ENTRIES)
-        return false;
-    if (!lowering->functions[function].reads_input) {
-        about->table = about->beside_data && !about->sprawls && about->cost >= LEAST_TABLE_COST;
-        if (about->table || about->cost < 1000)
-            return about->table;
-    }
-    /* A GPU thread shares much of the work among the points of its tile anyway, and going through
-     * the device's memory, where shared memory cannot serve, costs more still. */
-    double price = !lowering->target.gpu ? 24 : about->irregular || about->scattered ? 1000 : 100;
-    double wasted = about->cost * (about->calls - 1);
-    return about->cost > 4 && (wasted >= price || (lowering->cautious && about->cost > 200));
-}
-
-static void choose_stored(chooser *choosing)
-{
-    insitu_lowering *lowering = choosing->lowering;
-    uint32_t count = (uint32_t)lowering->pipeline->functions.count;
-    for (uint32_t i = 0; i < count; i++)
-        lowering->functions[i].stored = insitu_source_of(lowering, i)->used;
-    insitu_lower_bodies(lowering, false);
-    insitu_lower_regions(lowering, false);
-    for (uint32_t i = choosing->function = count; i-- > 0;) {
-        bool output = insitu_source_of(lowering, i)->output >= 0;
-        choosing->facts[i].varies |= output;
-        choosing->facts[i].host = NOWHERE;
-        lowering->functions[i].stored = output;
-        choosing->function = i;
-        if (lowering->functions[i].region.needed)
-            insitu_pipe_walk(&(insitu_map){0}, lowering->functions[i].body, note_call, choosing);
-    }
-    for (uint32_t i = 0; i < count; i++) {
-        if (!lowering->functions[i].region.needed)
-            continue;
-        choosing->function = i;
-        insitu_pipe_walk(&(insitu_map){0}, lowering->functions[i].body, add_cost, choosing);
-        lowering->functions[i].stored |= is_worth_storing(choosing, i);
-    }
-    insitu_lower_bodies(lowering, false);
-    insitu_lower_regions(lowering, false);
 }
 
 INSITU_PRINTF(2, 3) static void say(chooser *choosing, const char *format, ...)
@@ -264,7 +100,7 @@ static int64_t order_channels(chooser *choosing, uint32_t function)
     insitu_lowering *lowering = choosing->lowering;
     const char *const *names = insitu_source_of(lowering, function)->variables;
     insitu_interval along = lowering->functions[function].region.along[2];
-    if (!along.low || !along.high || choosing->facts[function].table)
+    if (!along.low || !along.high || choosing->placements[function].table)
         return 1;
     expr channels = insitu_extent_of(along);
     if (!is_constant(channels) || channels->k > 4)
@@ -282,7 +118,7 @@ static void schedule_on_cpu(chooser *choosing, uint32_t function, const traits *
 {
     const insitu_function *source = insitu_source_of(choosing->lowering, function);
     const char *const *names = source->variables;
-    const facts *about = &choosing->facts[function];
+    const insitu_placement *about = &choosing->placements[function];
     order_channels(choosing, function);
     if (source->dimensions == 1 || about->table) {
         say(choosing, ".split(%s, %s, %s, 8192).parallel(%s).vectorize(%s)", names[0], choosing->xo,
@@ -290,10 +126,10 @@ static void schedule_on_cpu(chooser *choosing, uint32_t function, const traits *
         return;
     }
     for (int d = 0; d < 2; d++)
-        if (found->paired[d] && about->host == NOWHERE && !choosing->lowering->cautious)
+        if (found->paired[d] && about->host == INSITU_AT_ROOT && !choosing->lowering->cautious)
             say(choosing, ".unroll(%s, 2)", names[d]);
     say(choosing, ".vectorize(%s)", names[0]);
-    if (about->host == NOWHERE)
+    if (about->host == INSITU_AT_ROOT)
         say(choosing, ".split(%s, %s, %s, 16).parallel(%s)", names[1], choosing->yo, choosing->yi,
             choosing->yo);
 }
@@ -328,8 +164,9 @@ static tiling plain_tiling(const insitu_lowering *lowering, uint32_t function, c
 static int64_t producer_rows(const chooser *choosing, uint32_t function)
 {
     const insitu_lowered_function *functions = choosing->lowering->functions;
-    expr halo = sub(insitu_extent_of(functions[function].region.along[1]),
-                    insitu_extent_of(functions[choosing->facts[function].host].region.along[1]));
+    expr halo =
+        sub(insitu_extent_of(functions[function].region.along[1]),
+            insitu_extent_of(functions[choosing->placements[function].host].region.along[1]));
     int64_t rows = BLOCK_ROWS;
     while (rows > 1 && (is_constant(halo) ? (BLOCK_ROWS + halo->k) % rows : rows > 2))
         rows--;
@@ -344,8 +181,8 @@ static tiling choose_tiling(const chooser *choosing, uint32_t function, const tr
     int64_t samples = found->mixes_channels ? channels : 1; /* in a point of the tile */
     bool hosts = false;
     for (uint32_t i = 0; i < function; i++)
-        hosts |= choosing->facts[i].host == function;
-    if (choosing->facts[function].host != NOWHERE) {
+        hosts |= choosing->placements[i].host == function;
+    if (choosing->placements[function].host != INSITU_AT_ROOT) {
         chosen.across = 4;
         chosen.rows = producer_rows(choosing, function);
     } else if (hosts) {
@@ -375,7 +212,7 @@ static void schedule_on_gpu(chooser *choosing, uint32_t function, const traits *
         return;
     }
     say(choosing, ".unroll(%s, %" PRId64 ")", names[1], chosen.rows);
-    if (choosing->facts[function].host != NOWHERE)
+    if (choosing->placements[function].host != INSITU_AT_ROOT)
         say(choosing, ".gpu_threads(%s, %s)", names[0], names[1]);
     else
         say(choosing, ".gpu_tile(%s, %s, %s, %s, %s, %s, %" PRId64 ", %" PRId64 ")", names[0],
@@ -383,42 +220,12 @@ static void schedule_on_gpu(chooser *choosing, uint32_t function, const traits *
             chosen.tall);
 }
 
-static void note_host(void *context, expr node)
-{
-    chooser *choosing = context;
-    if (node->op != INSITU_OP_CALL)
-        return;
-    uint32_t host = choosing->facts[choosing->function].host;
-    host = host == NOWHERE ? choosing->function : host;
-    facts *callee = &choosing->facts[node->k];
-    callee->host = callee->host == NOWHERE || callee->host == host ? host : SEVERAL;
-}
-
-/* A producer goes in its one user's tiles if it follows them. */
-static void choose_places(chooser *choosing)
-{
-    insitu_lowering *lowering = choosing->lowering;
-    for (uint32_t i = (uint32_t)lowering->pipeline->functions.count; i-- > 0;) {
-        facts *about = &choosing->facts[i];
-        if (!lowering->functions[i].region.needed)
-            continue;
-        if (about->host == SEVERAL || about->table || about->scattered || lowering->cautious ||
-            (about->irregular && lowering->target.gpu) ||
-            insitu_source_of(lowering, i)->dimensions == 1 ||
-            (about->host != NOWHERE && (insitu_source_of(lowering, about->host)->dimensions == 1 ||
-                                        choosing->facts[about->host].table)))
-            about->host = NOWHERE;
-        choosing->function = i;
-        insitu_pipe_walk(&(insitu_map){0}, lowering->functions[i].body, note_host, choosing);
-    }
-}
-
 static void schedule_function(chooser *choosing, uint32_t function)
 {
     insitu_lowering *lowering = choosing->lowering;
-    const facts *about = &choosing->facts[function];
+    const insitu_placement *about = &choosing->placements[function];
     const char *host =
-        about->host == NOWHERE ? NULL : insitu_source_of(lowering, about->host)->name;
+        about->host == INSITU_AT_ROOT ? NULL : insitu_source_of(lowering, about->host)->name;
     say(choosing, "    %s", insitu_source_of(lowering, function)->name);
     if (!host)
         say(choosing, ".compute_root()");
@@ -441,13 +248,11 @@ const char *insitu_lower_choose(insitu_lowering *lowering)
 {
     insitu_arena *arena = &lowering->graph.arena;
     uint32_t count = (uint32_t)lowering->pipeline->functions.count;
-    chooser choosing = {lowering, INSITU_NEW(arena, facts, count)};
+    chooser choosing = {lowering, insitu_lower_place(lowering)};
     choosing.xo = unused_name(lowering, "xo");
     choosing.xi = unused_name(lowering, "xi");
     choosing.yo = unused_name(lowering, "yo");
     choosing.yi = unused_name(lowering, "yi");
-    choose_stored(&choosing);
-    choose_places(&choosing);
     const char *all = "";
     for (uint32_t i = 0; i < count; i++) {
         if (!lowering->functions[i].region.needed)
