@@ -6,7 +6,7 @@ enum {
     MOST_REGION_BYTES = 64 << 10,
     LEAST_REGION_AREA = 4096, /* that of the largest block */
     REGION_HEIGHT = 64,
-    REGIONS_PER_THREAD = 16,
+    REGIONS_PER_THREAD = 12,
 
     /* The coarser levels have too few regions to share out, so their blocks wait and go together.
      */
