@@ -32,20 +32,31 @@
 #define INSITU_MEL_RANGE 2.0F
 #define INSITU_MEL_SILENCE (-1.5F)
 
+/* On a GPU. */
+#define INSITU_MEL_TILE_FRAMES 32U
+#define INSITU_MEL_CELL_BANDS 4U
+
 #define INSITU_MEL_BIND_ITEMS 0
 #define INSITU_MEL_BIND_TILES 1   /* the item of each tile, unless all have `tiles_each` */
 #define INSITU_MEL_BIND_BANDS 2   /* insitu_mel_band */
 #define INSITU_MEL_BIND_WEIGHTS 3 /* f32 */
 #define INSITU_MEL_BIND_FACTORS 4 /* insitu_mel_factors */
-#define INSITU_MEL_BIND_PEAKS 5   /* for each item, the rank of its largest value */
+#define INSITU_MEL_BIND_PEAKS 5   /* see below */
 #define INSITU_MEL_BIND_LOWS 6    /* for each cell, the top half of the rank of its smallest */
 #define INSITU_MEL_BINDING_COUNT 7
 
+/* An item's peak is the rank of its largest value. It has two words for that, which runs use by
+ * turns while they clear the other, so that no run starts with a fill. Each stage reads the turn
+ * from a word of its own, which the other stage writes. */
+#define INSITU_MEL_FIRST_STAGE_TURN 0U
+#define INSITU_MEL_RAISE_TURN 1U
+#define INSITU_MEL_PEAK_WORD(item, turn) (2U + 2U * (item) + (turn))
+
 INSITU_STRUCT(insitu_mel_item)
 {
-    insitu_source input; /* samples, or the raw frames to normalise */
+    insitu_source source; /* samples, or the raw frames to normalise */
     insitu_source features;
-    u32 length; /* samples */
+    u32 extent; /* samples */
     u32 frames; /* the most to write */
     u32 first_tile;
     u32 state_slot; /* of a stream's insitu_mel_state */
@@ -97,7 +108,7 @@ INSITU_STRUCT(insitu_mel_state)
 INSITU_STRUCT(insitu_mel_span)
 {
     u32 held;
-    u32 length; /* zeros follow */
+    u32 extent; /* zeros follow */
     u32 mirror; /* where the padded signal ends, and is reflected */
     u32 first_frame;
     u32 frame_count;
@@ -110,34 +121,34 @@ INSITU_FN u32 insitu_mel_min(u32 a, u32 b)
 }
 
 /* The frames that no later sample can change. Frame 0 reflects sample 200. */
-INSITU_FN u32 insitu_mel_complete_frames(u32 length)
+INSITU_FN u32 insitu_mel_complete_frames(u32 count)
 {
-    if (length <= INSITU_MEL_HALF_WINDOW)
+    if (count <= INSITU_MEL_HALF_WINDOW)
         return 0U;
-    return (length - INSITU_MEL_HALF_WINDOW) / INSITU_MEL_STEP + 1U;
+    return (count - INSITU_MEL_HALF_WINDOW) / INSITU_MEL_STEP + 1U;
 }
 
-INSITU_FN insitu_mel_span insitu_mel_span_of(u32 style, u32 held, u32 dropped, u32 length,
+INSITU_FN insitu_mel_span insitu_mel_span_of(u32 style, u32 held, u32 dropped, u32 count,
                                              bool finishes, u32 most_frames)
 {
     insitu_mel_span span;
     span.held = held;
-    span.length = held + length;
-    span.mirror = span.length;
-    u32 end = span.length / INSITU_MEL_STEP;
+    span.extent = held + count;
+    span.mirror = span.extent;
+    u32 end = span.extent / INSITU_MEL_STEP;
     if (style == INSITU_MEL_STYLE_HF) {
         span.mirror = INSITU_MEL_30_S_SAMPLES - dropped;
-        span.length = insitu_mel_min(span.length, span.mirror);
+        span.extent = insitu_mel_min(span.extent, span.mirror);
         end = span.mirror / INSITU_MEL_STEP;
     } else if (style == INSITU_MEL_STYLE_WHISPER_CPP) {
         span.mirror = INSITU_MEL_ENDLESS;
         end += INSITU_MEL_30_S_FRAMES;
     }
     if (!finishes)
-        end = insitu_mel_complete_frames(span.length);
+        end = insitu_mel_complete_frames(span.extent);
     span.first_frame = insitu_mel_complete_frames(held);
     span.frame_count = insitu_mel_min(end - span.first_frame, most_frames);
-    u32 touched = (span.length + INSITU_MEL_HALF_WINDOW + INSITU_MEL_STEP - 1U) / INSITU_MEL_STEP;
+    u32 touched = (span.extent + INSITU_MEL_HALF_WINDOW + INSITU_MEL_STEP - 1U) / INSITU_MEL_STEP;
     span.live_count = insitu_mel_min(touched - span.first_frame, span.frame_count);
     return span;
 }
@@ -155,17 +166,17 @@ INSITU_FN i32 insitu_mel_frame_start(insitu_mel_span span, u32 frame)
     return I32((span.first_frame + frame) * INSITU_MEL_STEP) - I32(INSITU_MEL_HALF_WINDOW);
 }
 
-/* The sample found at `position` of the padded signal. From `span.length` on it is a zero. */
+/* The sample found at `position` of the padded signal. From `span.extent` on it is a zero. */
 INSITU_FN u32 insitu_mel_reflect(insitu_mel_span span, i32 position)
 {
     u32 index = U32(position < 0 ? -position : position);
     return index < span.mirror ? index : 2U * (span.mirror - 1U) - index;
 }
 
-/* How many samples a stream lets go of once it has `length`. */
-INSITU_FN u32 insitu_mel_spent_samples(u32 length)
+/* How many samples a stream lets go of once it has `count`. */
+INSITU_FN u32 insitu_mel_spent_samples(u32 count)
 {
-    u32 frames = insitu_mel_complete_frames(length);
+    u32 frames = insitu_mel_complete_frames(count);
     return frames > 2U ? (frames - 2U) * INSITU_MEL_STEP : 0U;
 }
 

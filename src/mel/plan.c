@@ -133,9 +133,9 @@ static insitu_status describe_item(const insitu_mel_request *request, uint32_t i
     const insitu_layout *features = &request->features.items[index];
     uint64_t width = (uint64_t)features->width;
     uint64_t frames;
-    *item = (insitu_mel_item){.input = insitu_layout_source(input, 0),
+    *item = (insitu_mel_item){.source = insitu_layout_source(input, 0),
                               .features = insitu_layout_source(features, 0),
-                              .length = (u32)input->width,
+                              .extent = (u32)input->width,
                               .state_slot = INSITU_MEL_NO_STATE,
                               .finishes = true};
     item->features.slot += request->inputs.slot_count;
@@ -143,7 +143,7 @@ static insitu_status describe_item(const insitu_mel_request *request, uint32_t i
         INSITU_TRY(check_clip(input));
         item->state_slot = request->inputs.slot_count + request->features.slot_count + index;
         item->finishes = request->carries[index].finishes;
-        frames = most_pushed_frames(request->options.style, item->length, item->finishes);
+        frames = most_pushed_frames(request->options.style, item->extent, item->finishes);
     } else {
         INSITU_TRY(count_frames(request, input, &frames));
         if (width != frames)
@@ -223,7 +223,7 @@ static insitu_status make_memory(plan *planned)
     uint64_t items = request->inputs.count;
     uint64_t tiles = planned->constants.tile_count;
     insitu_mel_factors factors;
-    insitu_piece tables[5] = {
+    insitu_piece tables[6] = {
         {&ranges[INSITU_MEL_BIND_ITEMS], items * sizeof *planned->items, planned->items}};
     size_t count = 1;
     if (planned->tile_items)
@@ -242,15 +242,14 @@ static insitu_status make_memory(plan *planned)
         tables[count++] =
             (insitu_piece){&ranges[INSITU_MEL_BIND_FACTORS], sizeof factors, &factors};
     }
-    INSITU_TRY(insitu_builtin_tables(planned->sequence, tables, count));
     if (request->options.raw)
-        return INSITU_OK;
-    const insitu_piece scratch[] = {
-        {&ranges[INSITU_MEL_BIND_PEAKS], items * sizeof(uint32_t)},
-        {&ranges[INSITU_MEL_BIND_LOWS],
-         tiles * planned->constants.cells_per_tile * planned->kernels.low_bytes},
-    };
-    return insitu_builtin_scratch(planned->sequence, scratch, 2);
+        return insitu_builtin_tables(planned->sequence, tables, count);
+    tables[count++] = (insitu_piece){&ranges[INSITU_MEL_BIND_PEAKS],
+                                     INSITU_MEL_PEAK_WORD(items, 0) * sizeof(uint32_t)};
+    INSITU_TRY(insitu_builtin_tables(planned->sequence, tables, count));
+    return insitu_sequence_scratch(planned->sequence,
+                                   tiles * planned->constants.cells_per_tile * sizeof(uint16_t),
+                                   &ranges[INSITU_MEL_BIND_LOWS]);
 }
 
 static insitu_status launch(const plan *planned, const insitu_kernel_params *params,
@@ -276,9 +275,14 @@ static insitu_status choose_kernels(plan *planned)
     case INSITU_DEVICE_CPU:
         planned->kernels = insitu_mel_cpu_kernels(planned->sequence);
         return INSITU_OK;
-#ifdef INSITU_MEL_CUDA
+#if INSITU_HAVE_CUDA
     case INSITU_DEVICE_CUDA:
         planned->kernels = insitu_mel_cuda_kernels(planned->sequence);
+        return INSITU_OK;
+#endif
+#if INSITU_HAVE_VULKAN
+    case INSITU_DEVICE_VULKAN:
+        planned->kernels = insitu_mel_vulkan_kernels(planned->sequence);
         return INSITU_OK;
 #endif
     default:
@@ -299,16 +303,14 @@ static insitu_status record_launches(plan *planned)
     const insitu_mel_kernels *kernels = &planned->kernels;
     uint32_t tiles = planned->constants.tile_count;
     uint32_t run = planned->constants.run_tiles = choose_run(kernels, tiles);
-    if (!request->options.raw)
-        INSITU_TRY(
-            insitu_record_fill(planned->sequence, planned->ranges[INSITU_MEL_BIND_PEAKS], 0));
     INSITU_TRY(request->scales_only ? launch(planned, &kernels->scale, tiles)
                                     : launch(planned, &kernels->transform, divide_up(tiles, run)));
     if (request->carries)
         return launch(planned, &kernels->carry, request->inputs.count);
     if (request->options.raw)
         return INSITU_OK;
-    return launch(planned, &kernels->raise, divide_up(tiles, kernels->raise_tiles));
+    return launch(planned, &kernels->raise,
+                  run > 1 ? divide_up(tiles, kernels->raise_tiles) : tiles);
 }
 
 static insitu_status record_plan(plan *planned)

@@ -42,10 +42,9 @@ insitu_status insitu_mel_record(void *context, insitu_sequence *sequence);
 typedef struct insitu_mel_kernels {
     uint32_t tile_frames;
     uint32_t cell_bands;
-    uint32_t low_bytes;      /* that a cell's low takes */
     uint32_t longest_run;    /* of tiles for a group of `transform`, while the device stays full */
     uint32_t groups_at_once; /* that fill it */
-    uint32_t raise_tiles;    /* for a group of `raise` */
+    uint32_t raise_tiles;    /* for a group of `raise`, when there are that many */
     insitu_kernel_params transform;
     insitu_kernel_params scale;
     insitu_kernel_params raise;
@@ -54,5 +53,6 @@ typedef struct insitu_mel_kernels {
 
 insitu_mel_kernels insitu_mel_cpu_kernels(const insitu_sequence *sequence);
 insitu_mel_kernels insitu_mel_cuda_kernels(const insitu_sequence *sequence);
+insitu_mel_kernels insitu_mel_vulkan_kernels(const insitu_sequence *sequence);
 
 #endif

@@ -13,6 +13,16 @@ endif()
 
 if(INSITU_HAVE_CUDA)
   target_sources(insitu_objects PRIVATE mel/cuda/record.c)
-  target_compile_definitions(insitu_objects PRIVATE INSITU_MEL_CUDA)
   insitu_embed_cuda(insitu_objects insitu_mel_cuda_code mel/cuda/kernels.cu)
+endif()
+
+if(INSITU_HAVE_VULKAN)
+  target_sources(insitu_objects PRIVATE mel/vulkan/record.c)
+  foreach(frames 8 16)
+    insitu_embed_glsl(insitu_objects insitu_mel_transform_${frames}_spirv mel/vulkan/transform.comp
+                      -DFRAMES=${frames})
+  endforeach()
+  foreach(kernel scale raise carry)
+    insitu_embed_glsl(insitu_objects insitu_mel_${kernel}_spirv mel/vulkan/${kernel}.comp)
+  endforeach()
 endif()

@@ -1,5 +1,6 @@
 include(program.cmake)
 insitu_add_device_test(test_mel)
+insitu_add_vulkan_test(test_mel "*")
 
 # The run above takes the best instruction set. One that this processor lacks is skipped.
 set(levels scalar)

@@ -267,7 +267,8 @@ static void a_replay_forgets_the_last_maximum_and_follows_rebinding(void **state
     insitu_sequence *sequence;
     assert_ok(insitu_sequence_create(test_device, NULL, &sequence));
     assert_ok(insitu_record_mel(sequence, &loud, 1, params, &features, 1));
-    assert_ok(insitu_sequence_run(sequence, INSITU_OWN_STREAM));
+    for (int run = 0; run < 3; run++)
+        assert_ok(insitu_sequence_run(sequence, INSITU_OWN_STREAM));
     assert_ok(insitu_sequence_rebind(sequence, loud.buffer, quiet.buffer));
     assert_ok(insitu_sequence_run(sequence, INSITU_OWN_STREAM));
     insitu_sequence_destroy(sequence);

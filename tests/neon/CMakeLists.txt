@@ -17,3 +17,4 @@ target_link_libraries(test_support PUBLIC insitu_static m -static)
 
 include(../jpeg/cpu_tests.cmake)
 include(../j2k/cpu/programs.cmake)
+include(../mel/program.cmake)

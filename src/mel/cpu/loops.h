@@ -37,7 +37,7 @@ static void copy_step(const insitu_mel_tile *tile, int32_t position, float *to)
     const insitu_mel_plane *input = &tile->input;
     const insitu_mel_span *span = &tile->span;
     bool packed = input->x_stride == insitu_sample_size(input->type);
-    if (packed && position >= (int32_t)span->held && position + STEP <= span->length) {
+    if (packed && position >= (int32_t)span->held && position + STEP <= span->extent) {
         const uint8_t *from = input->start + (position - span->held) * input->x_stride;
         for (size_t i = 0; i < STEP; i += LANES) {
             floats values = input->type == INSITU_SAMPLE_F32
@@ -45,7 +45,7 @@ static void copy_step(const insitu_mel_tile *tile, int32_t position, float *to)
                                 : load_i16(from + 2 * i) * INSITU_MEL_I16_SCALE;
             memcpy(to + i, &values, sizeof values);
         }
-    } else if (position >= (int32_t)(span->length + INSITU_MEL_HALF_WINDOW)) {
+    } else if (position >= (int32_t)(span->extent + INSITU_MEL_HALF_WINDOW)) {
         memset(to, 0, STEP * sizeof *to);
     } else {
         for (int32_t i = 0; i < (int32_t)STEP; i++)
@@ -60,7 +60,7 @@ static void load_steps(const insitu_mel_tile *tile, uint32_t frame, steps *to, f
     int32_t position = insitu_mel_frame_start(tile->span, frame);
     const uint8_t *from = (const uint8_t *)spare;
     if (input->type == INSITU_SAMPLE_F32 && input->x_stride == sizeof(float) &&
-        position >= (int32_t)tile->span.held && position + LANES * STEP <= tile->span.length)
+        position >= (int32_t)tile->span.held && position + LANES * STEP <= tile->span.extent)
         from = input->start + (position - tile->span.held) * sizeof(float);
     else
         for (size_t lane = 0; lane < LANES; lane++)
@@ -181,6 +181,17 @@ MEL_FN bool is_whole(const insitu_mel_plane *plane, uint32_t count)
     return count >= LANES && plane->x_stride == (plane->type == INSITU_SAMPLE_F32 ? 4 : 2);
 }
 
+/* The usual case has loops of its own, in which the compiler knows the type and the stride. */
+MEL_FN bool is_packed_f32(const insitu_mel_plane *plane, uint32_t count)
+{
+    return plane->type == INSITU_SAMPLE_F32 && is_whole(plane, count);
+}
+
+MEL_FN insitu_mel_plane as_packed_f32(const insitu_mel_plane *plane)
+{
+    return (insitu_mel_plane){plane->start, sizeof(float), plane->y_stride, INSITU_SAMPLE_F32};
+}
+
 /* Writes the first `count` lanes, or all of them. */
 MEL_FN void write_lanes(const insitu_mel_plane *to, uint32_t band, uint32_t frame, uint32_t count,
                         floats values)
@@ -258,14 +269,18 @@ static void filter_frames(const insitu_mel_tile *tile, uint32_t frame, floats *p
     };
     floats *energies = power + INSITU_MEL_SPECTRUM + 1;
     const insitu_mel_plane to = tile->features;
+    const insitu_mel_plane usual = as_packed_f32(&to);
     const bool raw = tile->constants.raw;
     uint32_t count = tile->live_end - frame;
     extremes seen = no_extremes();
     for (uint32_t first = 0; first < tile->constants.bands; first += RUN) {
         uint32_t bands = insitu_mel_min(RUN, tile->constants.bands - first);
-        for (uint32_t i = 0; i < bands; i++)
-            energies[i] = filter_band(&tile->bands[first + i], tile->weights, power);
-        for (uint32_t i = 0; i < bands; i++) {
+        for (uint32_t band = 0; band < bands; band++)
+            energies[band] = filter_band(&tile->bands[first + band], tile->weights, power);
+        uint32_t i = 0;
+        for (; i < bands && !raw && is_packed_f32(&to, count); i++)
+            write_lanes(&usual, first + i, frame, LANES, scale_logs(log_of(energies[i]), &seen));
+        for (; i < bands; i++) {
             floats logs = log_of(energies[i]);
             write_lanes(&to, first + i, frame, count, raw ? logs : scale_logs(logs, &seen));
         }
@@ -279,7 +294,7 @@ static size_t find_ahead(const insitu_mel_tile *tile, uint32_t frame, const uint
     const insitu_mel_plane *input = &tile->input;
     uint32_t position = (uint32_t)insitu_mel_frame_start(tile->span, frame + 2 * LANES);
     if (input->x_stride != insitu_sample_size(input->type) || position < tile->span.held ||
-        position + LANES * STEP > tile->span.length)
+        position + LANES * STEP > tile->span.extent)
         return 0;
     *ahead = input->start + (position - tile->span.held) * input->x_stride;
     return (size_t)input->x_stride * LANES * STEP;
@@ -319,14 +334,26 @@ static insitu_mel_ranks scale(const insitu_mel_tile *tile)
     return rank_extremes(&all);
 }
 
+MEL_FN void raise_lanes(const insitu_mel_plane *plane, uint32_t band, uint32_t frame,
+                        uint32_t count, float floor)
+{
+    write_lanes(plane, band, frame, count,
+                larger(read_lanes(plane, band, frame, count), splat(floor)));
+}
+
 static void raise_to(const insitu_mel_tile *tile, float floor)
 {
     const insitu_mel_plane plane = tile->features;
+    const insitu_mel_plane usual = as_packed_f32(&plane);
     const uint32_t end = tile->live_end;
-    for (uint32_t band = 0; band < tile->constants.bands; band++)
-        for (uint32_t frame = tile->first; frame < end; frame += LANES)
-            write_lanes(&plane, band, frame, end - frame,
-                        larger(read_lanes(&plane, band, frame, end - frame), splat(floor)));
+    const uint32_t usual_end = is_packed_f32(&plane, LANES) ? end - end % LANES : 0;
+    for (uint32_t band = 0; band < tile->constants.bands; band++) {
+        uint32_t frame = tile->first;
+        for (; frame < usual_end; frame += LANES)
+            raise_lanes(&usual, band, frame, LANES, floor);
+        for (; frame < end; frame += LANES)
+            raise_lanes(&plane, band, frame, end - frame, floor);
+    }
 }
 
 static void pad(const insitu_mel_tile *tile, float value)

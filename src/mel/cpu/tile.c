@@ -27,7 +27,7 @@ static insitu_mel_tile open_item(const insitu_kernel_args *args, uint32_t index)
     const insitu_mel_item *items = args->binding[INSITU_MEL_BIND_ITEMS];
     const insitu_mel_item *item = &items[index];
     insitu_mel_tile tile = {.constants = constants_of(args),
-                            .input = plane_of(args, &item->input),
+                            .input = plane_of(args, &item->source),
                             .features = plane_of(args, &item->features),
                             .item = index,
                             .bands = args->binding[INSITU_MEL_BIND_BANDS],
@@ -38,7 +38,7 @@ static insitu_mel_tile open_item(const insitu_kernel_args *args, uint32_t index)
     tile.span = tile.constants.scales_only
                     ? insitu_mel_span_of_raw(item->frames)
                     : insitu_mel_span_of(tile.constants.style, tile.state ? tile.state->held : 0,
-                                         tile.state ? tile.state->dropped : 0, item->length,
+                                         tile.state ? tile.state->dropped : 0, item->extent,
                                          item->finishes, item->frames);
     return tile;
 }
@@ -75,7 +75,7 @@ static float read_value(const uint8_t *address, uint32_t type)
 float insitu_mel_padded_sample(const insitu_mel_tile *tile, int32_t position)
 {
     uint32_t index = insitu_mel_reflect(tile->span, position);
-    if (index >= tile->span.length)
+    if (index >= tile->span.extent)
         return 0;
     if (tile->state && index < tile->span.held)
         return tile->state->samples[index];
@@ -106,9 +106,30 @@ void insitu_mel_gather(const insitu_mel_plane *from, const uint8_t *address, flo
         values[i] = read_value(address + i * from->x_stride, from->type);
 }
 
-static atomic_uint *peak_of(const insitu_kernel_args *args, const insitu_mel_tile *tile)
+static atomic_uint *peak_words(const insitu_kernel_args *args)
 {
-    return (atomic_uint *)args->binding[INSITU_MEL_BIND_PEAKS] + tile->item;
+    return args->binding[INSITU_MEL_BIND_PEAKS];
+}
+
+static void note_peak(const insitu_kernel_args *args, uint32_t item, uint32_t rank)
+{
+    atomic_uint *words = peak_words(args);
+    unsigned turn = words[INSITU_MEL_FIRST_STAGE_TURN];
+    words[INSITU_MEL_RAISE_TURN] = turn;
+    atomic_uint *peak = &words[INSITU_MEL_PEAK_WORD(item, turn)];
+    for (unsigned seen = *peak; seen < rank && !atomic_compare_exchange_weak(peak, &seen, rank);)
+        continue;
+}
+
+static uint32_t take_peak(const insitu_kernel_args *args, const insitu_mel_tile *tile)
+{
+    atomic_uint *words = peak_words(args);
+    unsigned turn = words[INSITU_MEL_RAISE_TURN];
+    if (tile->first == 0) {
+        words[INSITU_MEL_FIRST_STAGE_TURN] = turn ^ 1;
+        words[INSITU_MEL_PEAK_WORD(tile->item, turn ^ 1)] = 0;
+    }
+    return words[INSITU_MEL_PEAK_WORD(tile->item, turn)];
 }
 
 static uint16_t *low_of(const insitu_kernel_args *args, uint32_t group)
@@ -127,16 +148,13 @@ static void write_tile(const insitu_mel_dsp *dsp, const insitu_kernel_args *args
     if (tile.constants.raw)
         return;
     *low_of(args, group) = (uint16_t)(ranks.low >> 16);
-    unsigned peak = atomic_load(peak_of(args, &tile));
-    while (peak < ranks.peak &&
-           !atomic_compare_exchange_weak(peak_of(args, &tile), &peak, ranks.peak))
-        continue;
+    note_peak(args, tile.item, ranks.peak);
 }
 
 static void raise_tile(const insitu_mel_dsp *dsp, const insitu_kernel_args *args, uint32_t group)
 {
     insitu_mel_tile tile = open_tile(args, group);
-    float floor = insitu_mel_floor(atomic_load(peak_of(args, &tile)));
+    float floor = insitu_mel_floor(take_peak(args, &tile));
     uint32_t bits;
     memcpy(&bits, &floor, sizeof bits);
     if (tile.first < tile.live_end && (uint32_t)*low_of(args, group) << 16 < insitu_mel_rank(bits))
@@ -150,10 +168,10 @@ static void carry_samples(const insitu_kernel_args *args, uint32_t group, uint32
     insitu_mel_tile tile = open_item(args, group);
     if (!tile.state)
         return;
-    uint32_t spent = insitu_mel_spent_samples(tile.span.length);
-    for (uint32_t i = spent; i < tile.span.length; i++)
+    uint32_t spent = insitu_mel_spent_samples(tile.span.extent);
+    for (uint32_t i = spent; i < tile.span.extent; i++)
         tile.state->samples[i - spent] = insitu_mel_padded_sample(&tile, (int32_t)i);
-    tile.state->held = tile.span.length - spent;
+    tile.state->held = tile.span.extent - spent;
     tile.state->dropped += spent;
 }
 
@@ -182,7 +200,6 @@ static insitu_mel_kernels describe(insitu_cpu_kernel_fn write, insitu_cpu_kernel
     return (insitu_mel_kernels){
         .tile_frames = INSITU_MEL_CPU_TILE_FRAMES,
         .cell_bands = INSITU_MEL_MAX_BANDS,
-        .low_bytes = sizeof(uint16_t),
         .longest_run = 1,
         .groups_at_once = 1,
         .raise_tiles = 1,

@@ -28,11 +28,10 @@ struct __align__(16) block
 INSITU_FN block block_of(const tile_job &job, const insitu_source &source)
 {
     int64_t stride = insitu_wide_value(source.x_stride);
-    block ours = {
-        (u8 *)source_start(job.args, source) + job.first * stride,
-        insitu_wide_value(source.y_stride), stride,
-        min(max(job.span.frame_count, job.first) - job.first, INSITU_MEL_TILE_FRAMES + 0U),
-        (u8)source.type};
+    block ours = {(u8 *)source_start(job.args, source) + job.first * stride,
+                  insitu_wide_value(source.y_stride), stride,
+                  min(max(job.span.frame_count, job.first) - job.first, INSITU_MEL_TILE_FRAMES),
+                  (u8)source.type};
     u32 size = ours.type == INSITU_SAMPLE_F32 ? 4 : 2;
     u32 low_bits = U32((uintptr_t)ours.start) | U32(ours.band_stride);
     ours.packed = stride == size && (low_bits & (size - 1)) == 0;
@@ -191,9 +190,9 @@ INSITU_FN uint16_t *lows_of(const insitu_kernel_args &args, u32 tile)
            tile * constants_of<insitu_mel_constants>(args).cells_per_tile;
 }
 
-INSITU_FN u32 *peak_of(const insitu_kernel_args &args, u32 item)
+INSITU_FN u32 *peak_words(const insitu_kernel_args &args)
 {
-    return in_global((u32 *)args.binding[INSITU_MEL_BIND_PEAKS]) + item;
+    return in_global((u32 *)args.binding[INSITU_MEL_BIND_PEAKS]);
 }
 
 /* What a lane has written so far. The sum is finite only if every value is. */

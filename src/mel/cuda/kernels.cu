@@ -60,7 +60,7 @@ INSITU_FN void filter_tile(const insitu_kernel_args &args, tile_memory &memory,
     auto constants = constants_of<insitu_mel_constants>(args);
     bool scaled = Usual || !constants.raw;
     const float2 *weights = Usual ? memory.weights : weights_of(args);
-    const float4 *power = (const float4 *)power_of(memory) + threadIdx.x % QUADS;
+    const float4 *power = (const float4 *)memory.rest.power + threadIdx.x % QUADS;
     strip to = strip_of(note.features);
     if (Usual) {
         to.count = QUAD;
@@ -88,54 +88,66 @@ INSITU_FN void filter_tile(const insitu_kernel_args &args, tile_memory &memory,
     }
 }
 
-/* A tile's samples are loaded while the one before it is filtered. */
+INSITU_FN void start_samples(const tile_note &note, f32 *lines)
+{
+    if (note.how == reading::F32)
+        start_lines((const uint4 *)note.samples, (uint4 *)lines);
+    else if (note.how == reading::I16)
+        start_lines((const uint2 *)note.samples, (uint2 *)lines);
+}
+
+/* A tile's samples arrive while the rows of the one before it are transformed. */
 extern "C" __global__ void __launch_bounds__(THREADS, INSITU_MEL_GROUPS_PER_PROCESSOR)
     insitu_mel_transform(INSITU_KERNEL_ARGS)
 {
     auto constants = constants_of<insitu_mel_constants>(args);
-    tile_memory &memory = dynamic_shared<tile_memory>();
+    auto &memory = dynamic_shared<tile_memory>();
     u32 first = blockIdx.x * constants.run_tiles;
-    i32 count = I32(min(constants.run_tiles, constants.tile_count - first));
+    u32 count = min(constants.run_tiles, constants.tile_count - first);
     u32 from_last = THREADS - 1 - threadIdx.x;
-    if (I32(from_last) < count)
-        memory.notes[from_last] = note_of(open_tile(args, first + from_last));
+    if (from_last < count) {
+        u32 turn = constants.raw ? 0 : peak_words(args)[INSITU_MEL_FIRST_STAGE_TURN];
+        memory.notes[from_last] =
+            note_of(open_tile(args, first + from_last), turn, from_last + 1 == count);
+        if (!constants.raw && first + from_last == 0)
+            peak_words(args)[INSITU_MEL_RAISE_TURN] = turn;
+    }
+    if (from_last == count)
+        memory.notes[count] = tile_note{};
     column_factors factors = load_factors(args);
     copy_filters(args, memory);
     __syncthreads();
 
     extremes seen;
-    for (i32 i = -1;; i++) {
-        column_samples samples = {};
-        bool last = i + 1 == count;
-        const tile_note &next = memory.notes[last ? i : i + 1];
-        if (!last)
-            load_column(args, first + U32(i + 1), next, samples);
-        if (i >= 0) {
-            const tile_note &note = memory.notes[i];
-            if (note.usual)
-                filter_tile<true>(args, memory, note, seen);
-            else if (note.how != reading::NOTHING)
-                filter_tile<false>(args, memory, note, seen);
-            else if (constants.raw)
+    for (u32 next = 0; next <= count; next++) {
+        const tile_note &note = memory.notes[next ? next - 1 : count];
+        const tile_note &coming = memory.notes[next];
+        if (note.how != reading::NOTHING) {
+            prefetch_samples(coming);
+            transform_columns(memory, factors, note);
+            __syncthreads();
+            mel_row row = load_row(memory.rows);
+            __syncthreads();
+            start_samples(coming, memory.rest.lines);
+            transform_row(row, memory.rest);
+        } else {
+            start_samples(coming, memory.rest.lines);
+            if (constants.raw && next > 0)
                 fill_block(note.features, constants.bands, INSITU_MEL_LEAST_LOG, threadIdx.x,
                            THREADS);
-            if (!constants.raw && (last || next.item != note.item)) {
-                note_peak(peak_of(args, note.item), seen);
-                seen = extremes();
-            }
         }
-        if (last)
-            return;
-        if (next.how == reading::NOTHING)
-            continue;
-        if (i + 2 < count)
-            prefetch_samples(memory.notes[i + 2]);
-        if (!ROOMY)
-            __syncthreads();
-        transform_columns(memory, factors, samples, next.how);
+        if (coming.how == reading::ONE_BY_ONE)
+            stage_one_by_one(args, first + next, memory.rest.lines);
+        finish_copies();
         __syncthreads();
-        transform_rows(memory);
-        __syncthreads();
+        if (note.usual)
+            filter_tile<true>(args, memory, note, seen);
+        else if (note.how != reading::NOTHING)
+            filter_tile<false>(args, memory, note, seen);
+        if (note.ends_item) {
+            note_peak(peak_words(args) + note.peak_word, seen);
+            seen = extremes();
+        }
     }
 }
 
@@ -143,7 +155,7 @@ extern "C" __global__ void __launch_bounds__(INSITU_MEL_CELL_THREADS)
     insitu_mel_scale(INSITU_KERNEL_ARGS)
 {
     tile_job job = open_tile(args, blockIdx.x);
-    strip from = strip_of(block_of(job, job.item->input));
+    strip from = strip_of(block_of(job, job.item->source));
     strip to = strip_of(block_of(job, job.item->features));
     extremes seen;
     for (u32 cell = threadIdx.x / WARP; cell < job.constants.cells_per_tile; cell += CELL_WARPS) {
@@ -157,7 +169,10 @@ extern "C" __global__ void __launch_bounds__(INSITU_MEL_CELL_THREADS)
         }
         note_low(lows_of(args, blockIdx.x) + cell, low);
     }
-    note_peak(peak_of(args, job.item_index), seen);
+    u32 turn = peak_words(args)[INSITU_MEL_FIRST_STAGE_TURN];
+    if (blockIdx.x == 0 && threadIdx.x == 0)
+        peak_words(args)[INSITU_MEL_RAISE_TURN] = turn;
+    note_peak(peak_words(args) + INSITU_MEL_PEAK_WORD(job.item_index, turn), seen);
 }
 
 /* `cells` has a bit for each cell from `first` on that falls below the floor. */
@@ -189,28 +204,50 @@ INSITU_FN void raise_cells(const strip &features, u32 band_count, u32 first, u32
     }
 }
 
-/* A warp takes a tile. The last tiles come first, as the likeliest to be in the cache. */
+/* A warp takes a tile, or in a small batch a group does. The last tiles come first, as the
+ * likeliest to be in the cache. */
 extern "C" __global__ void __launch_bounds__(INSITU_MEL_CELL_THREADS, 8)
     insitu_mel_raise(INSITU_KERNEL_ARGS)
 {
     auto constants = constants_of<insitu_mel_constants>(args);
-    u32 from_last = blockIdx.x * CELL_WARPS + threadIdx.x / WARP;
+    bool together = args.group_count == constants.tile_count;
+    u32 warp = threadIdx.x / WARP;
+    u32 from_last = together ? blockIdx.x : blockIdx.x * CELL_WARPS + warp;
     if (from_last >= constants.tile_count)
         return;
-    tile_job job = open_tile(args, constants.tile_count - 1 - from_last);
-    f32 floor = insitu_mel_floor(*peak_of(args, job.item_index));
+    u32 tile = constants.tile_count - 1 - from_last;
+    auto low_of = [&](u32 cell) {
+        bool ours = cell < constants.cells_per_tile && (!together || cell % CELL_WARPS == warp);
+        return ours ? U32(lows_of(args, tile)[cell]) << 16 : ~0U;
+    };
+    u32 *words = peak_words(args);
+    u32 turn = words[INSITU_MEL_RAISE_TURN];
+    u32 item = item_of(args, tile);
+    uint2 peaks = *(const uint2 *)&words[INSITU_MEL_PEAK_WORD(item, 0)];
+    tile_job job = open_tile(args, tile);
     block features = block_of(job, job.item->features);
+    f32 floor = insitu_mel_floor(turn ? peaks.y : peaks.x);
     if (job.first >= job.span.live_count) {
         fill_block(features, constants.bands,
-                   floor < INSITU_MEL_SILENCE ? INSITU_MEL_SILENCE : floor, lane_index(), WARP);
+                   floor < INSITU_MEL_SILENCE ? INSITU_MEL_SILENCE : floor,
+                   together ? threadIdx.x : lane_index(), together ? blockDim.x : WARP);
         return;
     }
     for (u32 first = 0; first < constants.cells_per_tile; first += WARP) {
         u32 cell = first + lane_index();
-        bool below = cell < constants.cells_per_tile && U32(lows_of(args, job.index)[cell]) << 16 <
-                                                            insitu_mel_rank(__float_as_uint(floor));
+        bool below = low_of(cell) < insitu_mel_rank(__float_as_uint(floor));
+#pragma unroll
+        for (u32 i = 0; i < INSITU_MEL_CELL_BANDS; i++)
+            if (u32 band = cell * INSITU_MEL_CELL_BANDS + i; below && band < constants.bands)
+                prefetch_to_l2(features.start + band * features.band_stride),
+                    prefetch_to_l2(features.start + band * features.band_stride +
+                                   (features.frames - 1) * features.frame_stride);
         raise_cells(strip_of(features), constants.bands, first, __ballot_sync(ALL_LANES, below),
                     floor);
+    }
+    if (job.first == 0 && lane_index() == 0) {
+        words[INSITU_MEL_FIRST_STAGE_TURN] = turn ^ 1;
+        words[INSITU_MEL_PEAK_WORD(item, turn ^ 1)] = 0;
     }
 }
 
@@ -218,13 +255,13 @@ extern "C" __global__ void __launch_bounds__(INSITU_MEL_CARRY_THREADS)
     insitu_mel_carry(INSITU_KERNEL_ARGS)
 {
     tile_job job = open_item(args, blockIdx.x);
-    u32 spent = insitu_mel_spent_samples(job.span.length);
+    u32 spent = insitu_mel_spent_samples(job.span.extent);
     f32 sample = sample_at(job, spent + threadIdx.x);
     __syncthreads();
     if (threadIdx.x < INSITU_MEL_MOST_HELD)
         job.state->samples[threadIdx.x] = sample;
     if (threadIdx.x == 0) {
-        job.state->held = job.span.length - spent;
+        job.state->held = job.span.extent - spent;
         job.state->dropped += spent;
     }
 }

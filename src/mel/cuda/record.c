@@ -1,4 +1,5 @@
 #include "mel/cuda/layout.h"
+#include "mel/item.h"
 #include "mel/plan.h"
 #include "runtime/builtin.h"
 
@@ -15,16 +16,14 @@ static insitu_kernel_params entry(const char *name, uint32_t group_size, uint32_
 insitu_mel_kernels insitu_mel_cuda_kernels(const insitu_sequence *sequence)
 {
     const insitu_device_traits *traits = insitu_sequence_traits(sequence);
-    bool roomy = traits->shared_bytes >= INSITU_MEL_ROOMY_SHARED;
     return (insitu_mel_kernels){
         .tile_frames = INSITU_MEL_TILE_FRAMES,
         .cell_bands = INSITU_MEL_CELL_BANDS,
-        .low_bytes = sizeof(uint16_t),
         .longest_run = INSITU_MEL_LONGEST_RUN,
         .groups_at_once = INSITU_MEL_GROUPS_PER_PROCESSOR * traits->processors,
         .raise_tiles = INSITU_MEL_CELL_THREADS / 32,
         .transform = entry("insitu_mel_transform", INSITU_MEL_TRANSFORM_THREADS,
-                           roomy ? INSITU_MEL_ROOMY_SHARED : INSITU_MEL_TIGHT_SHARED),
+                           INSITU_MEL_TRANSFORM_SHARED),
         .scale = entry("insitu_mel_scale", INSITU_MEL_CELL_THREADS, 0),
         .raise = entry("insitu_mel_raise", INSITU_MEL_CELL_THREADS, 0),
         .carry = entry("insitu_mel_carry", INSITU_MEL_CARRY_THREADS, 0),

@@ -6,6 +6,16 @@
 
 namespace mel {
 
+INSITU_FN u32 column_index()
+{
+    return threadIdx.x % MEL_COLUMNS;
+}
+
+INSITU_FN u32 pair_index()
+{
+    return threadIdx.x / MEL_COLUMNS;
+}
+
 /* A thread keeps its column, and so these, for the whole run. */
 struct column_factors {
     f32 window[MEL_COLUMNS];
@@ -34,23 +44,33 @@ INSITU_FN u32 place_of_pair(u32 pair)
     return (pair & 8) | (pair & 1) << 2 | (pair >> 1 & 3);
 }
 
+/* A thread takes one column of two frames, which share most of their samples. */
 INSITU_FN void transform_columns(tile_memory &memory, const column_factors &factors,
-                                 column_samples &samples, reading how)
+                                 const tile_note &note)
 {
-    if (how == reading::I16) {
+    constexpr u32 second = STEP / MEL_COLUMNS;
+    f32 samples[second + MEL_COLUMNS];
+    auto load = [&](const auto *lines, f32 scale) {
+        lines += pair_index() * LINE_PITCH + column_index() + note.early;
 #pragma unroll
-        for (u32 &bits : samples.at)
-            bits = __float_as_uint(F32(I32(bits)) * INSITU_MEL_I16_SCALE);
-    }
+        for (u32 i = 0; i < second + MEL_COLUMNS; i++)
+            samples[i] =
+                F32(lines[i / (2 * second) * LINE_PITCH + i % (2 * second) * MEL_COLUMNS]) * scale;
+    };
+    if (note.how == reading::I16)
+        load((const int16_t *)memory.rest.lines, INSITU_MEL_I16_SCALE);
+    else
+        load(memory.rest.lines, 1);
     auto transform = [&](u32 first) {
         mel_reals x;
 #pragma unroll
         for (u32 i = 0; i < MEL_COLUMNS; i++)
-            x.at[i] = __uint_as_float(samples.at[first + i]) * factors.window[i];
+            x.at[i] = samples[first + i] * factors.window[i];
         return mel_transform_column(x);
     };
     mel_column a = transform(0);
-    mel_column b = transform(SECOND_FRAME);
+    mel_column b = transform(second);
+    __syncthreads();
     u32 place = 2 * place_of_pair(pair_index());
 #pragma unroll
     for (u32 row = 0; row < MEL_ROWS; row++) {
@@ -62,31 +82,34 @@ INSITU_FN void transform_columns(tile_memory &memory, const column_factors &fact
     }
 }
 
-INSITU_FN void transform_rows(tile_memory &memory)
+/* A warp takes a row, and a lane a frame. */
+INSITU_FN mel_row load_row(const row_table &rows)
 {
-    u32 warp = threadIdx.x / WARP;
-    u32 lane = lane_index();
-    u32 place = 2 * place_of_pair(lane / 2) + lane % 2;
+    u32 place = 2 * place_of_pair(lane_index() / 2) + lane_index() % 2;
     mel_row row;
 #pragma unroll
     for (u32 i = 0; i < MEL_COLUMNS; i++) {
-        float2 entry = memory.rows[warp][i][place];
+        float2 entry = rows[threadIdx.x / WARP][i][place];
         row.at[i] = mel_pair(entry.x, entry.y);
     }
-    if (!ROOMY)
-        __syncthreads();
-    power_table &power = power_of(memory);
+    return row;
+}
+
+INSITU_FN void transform_row(const mel_row &row, spectra &to)
+{
+    u32 warp = threadIdx.x / WARP;
+    u32 lane = lane_index();
     if (warp == 0) {
         mel_powers powers = mel_transform_first_row(row);
 #pragma unroll
         for (u32 i = 0; i <= MEL_COLUMNS; i++)
-            power[10 * i][lane] = powers.at[i];
-        power[INSITU_MEL_SPECTRUM][lane] = 0;
+            to.power[10 * i][lane] = powers.at[i];
+        to.power[INSITU_MEL_SPECTRUM][lane] = 0;
     } else {
         mel_powers powers = mel_transform_row(row);
 #pragma unroll
         for (i32 i = 0; i < MEL_COLUMNS; i++)
-            power[mel_row_bin(I32(warp), i)][lane] = powers.at[i];
+            to.power[mel_row_bin(I32(warp), i)][lane] = powers.at[i];
     }
 }
 

@@ -1,0 +1,167 @@
+/* Reading and writing a tile's features, four frames at a time, and noting their extremes. NaNs are
+ * told by their bits, since a device may assume that there are none. */
+#include "mel/vulkan/tile.glsl"
+
+const u32 QUAD = 4U;
+const u32 MOST_CELLS = INSITU_MEL_MOST_BANDS / INSITU_MEL_CELL_BANDS;
+
+/* Four frames, in every band. */
+struct strip {
+    u64 start;
+    u64 band_stride;
+    u64 frame_stride;
+    u32 type;
+    u32 count;  /* of the four, those that exist */
+    bool whole; /* they can move as one aligned vector */
+};
+
+strip strip_of(tile_job job, insitu_source source, u32 frame)
+{
+    u32 size = source.type == INSITU_SAMPLE_F32 ? 4U : 2U;
+    strip ours = {sample_address(source, frame, 0U, 0U), wide_value(source.y_stride),
+                  wide_value(source.x_stride), source.type,
+                  min(max(job.span.frame_count, frame) - frame, QUAD), false};
+    ours.whole = ours.count == QUAD && ours.frame_stride == size &&
+                 (U32(ours.start | ours.band_stride) & (QUAD * size - 1U)) == 0U;
+    return ours;
+}
+
+void write_one(u64 address, u32 size, u32 bits)
+{
+    if (size == 4U && (U32(address) & 3U) == 0U)
+        store_u32(address, bits);
+    else if (size == 2U && (U32(address) & 1U) == 0U)
+        store_u16(address, bits);
+    else
+        for (u32 i = 0U; i < size; i++)
+            store_u8(address + i, bits >> 8U * i & 0xFFU);
+}
+
+void write_quad(strip to, u32 band, vec4 values)
+{
+    u64 address = to.start + band * to.band_stride;
+    uvec4 bits = floatBitsToUint(values);
+    u32 size = to.type == INSITU_SAMPLE_F32 ? 4U : 2U;
+    if (size == 2U) {
+        [[unroll]] for (u32 i = 0U; i < QUAD; i++)
+            bits[i] = insitu_mel_narrow(to.type, bits[i]);
+    }
+    if (to.whole && size == 4U) {
+        store_uvec4(address, bits);
+    } else if (to.whole) {
+        store_uvec2(address, bits.xz | bits.yw << 16);
+    } else {
+        [[dont_unroll]] for (u32 i = 0U; i < to.count; i++, bits = bits.yzwx)
+            write_one(address + i * to.frame_stride, size, bits.x);
+    }
+}
+
+u32 read_one(u64 address, u32 size)
+{
+    if (size == 4U && (U32(address) & 3U) == 0U)
+        return load_u32(address);
+    u32 bits = load_u8(address) | load_u8(address + 1U) << 8;
+    return size == 2U ? bits : bits | load_u8(address + 2U) << 16 | load_u8(address + 3U) << 24;
+}
+
+vec4 read_quad(strip from, u32 band)
+{
+    u64 address = from.start + band * from.band_stride;
+    u32 size = from.type == INSITU_SAMPLE_F32 ? 4U : 2U;
+    uvec4 bits = uvec4(0U);
+    if (from.whole && size == 4U) {
+        bits = load_uvec4(address);
+    } else if (from.whole) {
+        bits = load_uvec2(address).xxyy >> uvec4(0U, 16U, 0U, 16U) & 0xFFFFU;
+    } else {
+        [[unroll]] for (u32 i = 0U; i < QUAD; i++)
+            if (i < from.count)
+                bits[i] = read_one(address + i * from.frame_stride, size);
+    }
+    if (from.type == INSITU_SAMPLE_F16)
+        return vec4(insitu_f16_to_f32(bits.x), insitu_f16_to_f32(bits.y), insitu_f16_to_f32(bits.z),
+                    insitu_f16_to_f32(bits.w));
+    return uintBitsToFloat(size == 4U ? bits : bits << 16);
+}
+
+const u32 TILE_QUADS = INSITU_MEL_TILE_FRAMES / QUAD;
+
+/* Where whole tiles are at hand, a thread keeps to one strip and takes every so many bands. */
+const u32 BAND_STEP = GROUP_SIZE / TILE_QUADS;
+
+u32 first_band()
+{
+    return thread_index() / TILE_QUADS;
+}
+
+strip own_strip(tile_job job, insitu_source source)
+{
+    return strip_of(job, source, job.first + thread_index() % TILE_QUADS * QUAD);
+}
+
+void fill_tile(tile_job job, f32 value)
+{
+    strip to = own_strip(job, job.item.features);
+    for (u32 band = first_band(); band < constants.bands; band += BAND_STEP)
+        write_quad(to, band, vec4(value));
+}
+
+u64 low_address(tile_job job, u32 cell)
+{
+    return binding_address(INSITU_MEL_BIND_LOWS) + 2UL * (job.index * constants.cells_per_tile + cell);
+}
+
+#define PEAK_WORDS (u32_array(binding_address(INSITU_MEL_BIND_PEAKS)).at)
+
+uvec4 ranks_of(vec4 values)
+{
+    uvec4 bits = floatBitsToUint(values);
+    return uvec4(insitu_mel_rank(bits.x), insitu_mel_rank(bits.y), insitu_mel_rank(bits.z),
+                 insitu_mel_rank(bits.w));
+}
+
+shared u32 cell_lows[MOST_CELLS];
+shared u32 tile_peak;
+
+/* A barrier must follow. */
+void forget_extremes()
+{
+    if (thread_index() < MOST_CELLS)
+        cell_lows[thread_index()] = 0xFFFFFFFFU;
+    if (thread_index() == 0U)
+        tile_peak = 0U;
+}
+
+/* Scales the logs of a strip that has frames. `peak` is the thread's own. */
+vec4 scale_logs(vec4 logs, u32 count, u32 band, inout u32 peak)
+{
+    precise vec4 values = logs * INSITU_MEL_GAIN + INSITU_MEL_BIAS;
+    uvec4 ranks = ranks_of(values);
+    ranks = mix(ranks.xxxx, ranks, lessThan(uvec4(0U, 1U, 2U, 3U), uvec4(count)));
+    u32 low = min(min(ranks.x, ranks.y), min(ranks.z, ranks.w));
+    u32 high = max(max(ranks.x, ranks.y), max(ranks.z, ranks.w));
+    bool finite = low > insitu_mel_rank(0xFF800000U) && high < insitu_mel_rank(0x7F800000U);
+    peak = max(peak, finite ? high : INSITU_MEL_POISONED);
+    atomicMin(cell_lows[band / INSITU_MEL_CELL_BANDS], low);
+    return values;
+}
+
+void note_extremes(tile_job job, u32 peak)
+{
+#if INSITU_PLAIN
+    atomicMax(tile_peak, peak);
+#else
+    peak = subgroupMax(peak);
+    if (subgroupElect())
+        atomicMax(tile_peak, peak);
+#endif
+    barrier();
+    if (thread_index() < constants.cells_per_tile)
+        store_u16(low_address(job, thread_index()), cell_lows[thread_index()] >> 16);
+    if (thread_index() == 0U) {
+        u32 turn = PEAK_WORDS[INSITU_MEL_FIRST_STAGE_TURN];
+        atomicMax(PEAK_WORDS[INSITU_MEL_PEAK_WORD(job.item_index, turn)], tile_peak);
+        if (job.first == 0U)
+            PEAK_WORDS[INSITU_MEL_RAISE_TURN] = turn;
+    }
+}
