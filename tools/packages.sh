@@ -16,7 +16,7 @@ for group; do
     test)
         wanted="$wanted libcmocka-dev libturbojpeg0-dev libjpeg-turbo-progs libsimde-dev
             libopenjp2-tools grokj2k-tools mesa-vulkan-drivers vulkan-validationlayers
-            qemu-user python3-venv python3-dev"
+            qemu-user espeak-ng python3-venv python3-dev"
         if [ "$(uname -m)" != aarch64 ]; then
             wanted="$wanted gcc-aarch64-linux-gnu libc6-dev-arm64-cross"
         fi
