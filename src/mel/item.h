@@ -73,7 +73,7 @@ INSITU_STRUCT(insitu_mel_constants)
     u32 tiles_each;  /* zero if items differ */
     u32 tile_count;
     u32 cells_per_tile;
-    u32 pair_count; /* of all the bands */
+    u32 slaney; /* the filters are the built-in ones */
     u32 run_tiles;  /* in a row, for one group of the transform */
 };
 

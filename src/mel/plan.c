@@ -232,7 +232,6 @@ static insitu_status make_memory(plan *planned)
     if (!request->scales_only) {
         INSITU_TRY(insitu_mel_filters_create(&request->options, &planned->filters));
         const insitu_mel_filters *filters = planned->filters;
-        planned->constants.pair_count = filters->pair_count;
         insitu_mel_factors_init(&factors);
         tables[count++] =
             (insitu_piece){&ranges[INSITU_MEL_BIND_BANDS],
@@ -321,6 +320,7 @@ static insitu_status record_plan(plan *planned)
         .style = options->style,
         .bands = options->bands,
         .raw = options->raw,
+        .slaney = !options->filters,
         .scales_only = planned->request->scales_only,
         .cells_per_tile = divide_up(options->bands, planned->kernels.cell_bands)};
     INSITU_TRY(cut_tiles(planned));

@@ -22,3 +22,7 @@ foreach(topic jpeg j2k mel filter)
                             INSITU_TEST_SLOW=1 LD_LIBRARY_PATH=$<TARGET_FILE_DIR:cuda_sim>)
   endif()
 endforeach()
+if(INSITU_HAVE_VULKAN AND INSITU_LAVAPIPE AND NOT INSITU_SANITIZE)
+  insitu_add_command_test(cli.mel.vulkan mel INSITU_TEST_DEVICE=vulkan INSITU_TEST_SLOW=1
+                          VK_ICD_FILENAMES=${INSITU_LAVAPIPE})
+endif()

@@ -233,7 +233,8 @@ static void raw_frames_normalise_to_the_same_bits(void **state)
     float *window = download_features(&features[1], 9);
     double largest = -10;
     for (int i = 0; i < 9 * BANDS; i++)
-        largest = fmax(largest, logs[i / 9 * FRAMES + 21 + i % 9]);
+        if (logs[i / 9 * FRAMES + 21 + i % 9] > largest)
+ largest = logs[i / 9 * FRAMES + 21 + i % 9];
     for (int i = 0; i < 9 * BANDS; i++)
         assert_true(fabs((fmax(logs[i / 9 * FRAMES + 21 + i % 9], largest - 8) + 4) / 4 -
                          window[i]) < 1e-6);

@@ -31,8 +31,8 @@ static void feed_open(feed *fed, size_t length, const insitu_mel_params *params,
 
 static void feed_check(feed *fed)
 {
-    assert_int_equal(fed->written, fed->frames.width);
-    assert_int_equal(insitu_mel_stream_samples(fed->stream), fed->clip.width);
+    assert_int_equal(fed->written, (uint64_t)fed->frames.width);
+    assert_int_equal(insitu_mel_stream_samples(fed->stream), (uint64_t)fed->clip.width);
     float *got = download_features(&fed->frames, fed->written);
     assert_rounded(got, fed->want, fed->written * (size_t)fed->frames.height, fed->frames.type);
     free(got);

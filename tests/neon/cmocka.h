@@ -13,6 +13,7 @@
 #define fail_msg(...) (print_error(__VA_ARGS__), print_error("\n"), _fail(__FILE__, __LINE__))
 #define assert_true(condition) ((condition) ? (void)0 : fail_msg("%s", #condition))
 #define assert_non_null(pointer) assert_true((pointer) != NULL)
+#define assert_null(pointer) assert_true((pointer) == NULL)
 #define assert_int_equal(got, want) assert_true((got) == (want))
 
 struct CMUnitTest {
@@ -31,5 +32,8 @@ static inline int run_all_tests(const struct CMUnitTest *tests, size_t count)
 }
 #define cmocka_run_group_tests(tests, setup, teardown)                                             \
     run_all_tests(tests, sizeof(tests) / sizeof *(tests))
+#define cmocka_run_group_tests_name(name, tests, setup, teardown)                                  \
+    cmocka_run_group_tests(tests, setup, teardown)
+#define cmocka_set_test_filter(pattern) fail_msg("cannot pick the tests %s here", pattern)
 
 #endif

@@ -21,8 +21,9 @@ struct __align__(16) block
     int64_t frame_stride;
     u32 frames;
     u8 type;
-    bool packed;  /* frames follow one another, each aligned */
-    bool vectors; /* so are all runs of four, and none is partial */
+    bool aligned; /* every value is */
+    bool packed;  /* and frames follow one another */
+    bool vectors; /* and runs of four are aligned, and none is partial */
 };
 
 INSITU_FN block block_of(const tile_job &job, const insitu_source &source)
@@ -34,7 +35,8 @@ INSITU_FN block block_of(const tile_job &job, const insitu_source &source)
                   (u8)source.type};
     u32 size = ours.type == INSITU_SAMPLE_F32 ? 4 : 2;
     u32 low_bits = U32((uintptr_t)ours.start) | U32(ours.band_stride);
-    ours.packed = stride == size && (low_bits & (size - 1)) == 0;
+    ours.aligned = ((low_bits | U32(stride)) & (size - 1)) == 0;
+    ours.packed = ours.aligned && stride == size;
     ours.vectors = ours.packed && (low_bits & (QUAD * size - 1)) == 0 && ours.frames % QUAD == 0;
     return ours;
 }
@@ -88,6 +90,13 @@ INSITU_FN f32 widen_half(u32 type, u32 bits)
                                      : run_value<INSITU_SAMPLE_BF16>(&bits, 0);
 }
 
+INSITU_FN void write_bytes(u8 *address, u32 size, u32 bits)
+{
+#pragma unroll 1
+    for (u32 byte = 0; byte < size; byte++)
+        address[byte] = (u8)(bits >> 8 * byte);
+}
+
 /* These two take any stride and alignment. Their loops stay rolled, to keep the code small. */
 INSITU_FN void scatter(const strip &to, u8 *address, quad values)
 {
@@ -97,15 +106,12 @@ INSITU_FN void scatter(const strip &to, u8 *address, quad values)
     for (i32 i = min(to.count, I32(QUAD)); i > 0; i--, address += to.frame_stride) {
         u32 bits = size == 4 ? __float_as_uint(at[0]) : narrow_pair(to.type, at[0], 0);
         values = {{at[1], at[2], at[3]}};
-        if (size == 4 && (uintptr_t)address % 4 == 0) {
+        if (size == 4 && (uintptr_t)address % 4 == 0)
             *(u32 *)address = bits;
-        } else if (size == 2 && (uintptr_t)address % 2 == 0) {
+        else if (size == 2 && (uintptr_t)address % 2 == 0)
             *(uint16_t *)address = (uint16_t)bits;
-        } else {
-#pragma unroll 1
-            for (u32 byte = 0; byte < size; byte++)
-                address[byte] = (u8)(bits >> 8 * byte);
-        }
+        else
+            write_bytes(address, size, bits);
     }
 }
 

@@ -1,92 +1,10 @@
 /* The log-mel kernels. plan.h says how they fit together. */
+#include "mel/cuda/filters.cuh"
 #include "mel/cuda/spectrum.cuh"
 
 using namespace mel;
 
 constexpr u32 CELL_WARPS = INSITU_MEL_CELL_THREADS / WARP;
-
-INSITU_FN f32 log_of(f32 energy)
-{
-    f32 binary;
-#ifdef __CUDA_ARCH__
-    asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(binary) : "f"(energy));
-#else
-    binary = log2f(energy);
-#endif
-    return energy <= INSITU_MEL_LEAST_ENERGY ? INSITU_MEL_LEAST_LOG
-                                             : binary * INSITU_MEL_LOG10_OF_2;
-}
-
-INSITU_FN quad sum_pairs(const float4 *power, const float2 *weights, u32 count)
-{
-    const float4 *end = power + 2 * QUADS * count;
-    float4 sum = {};
-#pragma unroll 1
-    do {
-        float2 weight = *weights++;
-        float4 low = power[0];
-        float4 high = power[QUADS];
-        sum.x = __fmaf_rn(high.x, weight.y, __fmaf_rn(low.x, weight.x, sum.x));
-        sum.y = __fmaf_rn(high.y, weight.y, __fmaf_rn(low.y, weight.x, sum.y));
-        sum.z = __fmaf_rn(high.z, weight.y, __fmaf_rn(low.z, weight.x, sum.z));
-        sum.w = __fmaf_rn(high.w, weight.y, __fmaf_rn(low.w, weight.x, sum.w));
-        power += 2 * QUADS;
-    } while (power != end);
-    return {{sum.x, sum.y, sum.z, sum.w}};
-}
-
-INSITU_FN const float2 *weights_of(const insitu_kernel_args &args)
-{
-    return in_global((const float2 *)args.binding[INSITU_MEL_BIND_WEIGHTS]);
-}
-
-INSITU_FN void copy_filters(const insitu_kernel_args &args, tile_memory &memory)
-{
-    auto constants = constants_of<insitu_mel_constants>(args);
-    if (threadIdx.x < constants.bands)
-        memory.bands[threadIdx.x] =
-            __ldg((const uint4 *)args.binding[INSITU_MEL_BIND_BANDS] + threadIdx.x);
-#pragma unroll 1
-    for (u32 i = threadIdx.x; i < min(constants.pair_count, SHARED_PAIRS); i += THREADS)
-        memory.weights[i] = weights_of(args)[i];
-}
-
-/* `Usual` is for a note that says so, and spares most tests. */
-template <bool Usual>
-INSITU_FN void filter_tile(const insitu_kernel_args &args, tile_memory &memory,
-                           const tile_note &note, extremes &seen)
-{
-    constexpr u32 warps = THREADS / WARP;
-    auto constants = constants_of<insitu_mel_constants>(args);
-    bool scaled = Usual || !constants.raw;
-    const float2 *weights = Usual ? memory.weights : weights_of(args);
-    const float4 *power = (const float4 *)memory.rest.power + threadIdx.x % QUADS;
-    strip to = strip_of(note.features);
-    if (Usual) {
-        to.count = QUAD;
-        to.vectors = true;
-    }
-    /* There and back, since the filters widen. */
-    u32 warp = threadIdx.x / WARP;
-#pragma unroll 1
-    for (u32 cell = warp, skip = 2 * (warps - warp) - 1; cell < constants.cells_per_tile;
-         cell += skip, skip = 2 * warps - skip) {
-        u32 band = band_of(cell);
-        u32 low = ~0U;
-        if (Usual || (band < constants.bands && to.count > 0)) {
-            uint4 run = memory.bands[band]; /* an insitu_mel_band */
-            quad values = sum_pairs(power + run.x * QUADS, weights + run.z, run.y);
-#pragma unroll
-            for (f32 &value : values.at)
-                value = log_of(value);
-            if (scaled)
-                low = scale_logs(values, to.count, seen);
-            write_quad(to, band, values);
-        }
-        if (scaled)
-            note_low(in_global(note.lows) + cell, low);
-    }
-}
 
 INSITU_FN void start_samples(const tile_note &note, f32 *lines)
 {
@@ -115,7 +33,6 @@ extern "C" __global__ void __launch_bounds__(THREADS, INSITU_MEL_GROUPS_PER_PROC
     if (from_last == count)
         memory.notes[count] = tile_note{};
     column_factors factors = load_factors(args);
-    copy_filters(args, memory);
     __syncthreads();
 
     extremes seen;
@@ -140,10 +57,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, INSITU_MEL_GROUPS_PER_PROC
             stage_one_by_one(args, first + next, memory.rest.lines);
         finish_copies();
         __syncthreads();
-        if (note.usual)
-            filter_tile<true>(args, memory, note, seen);
-        else if (note.how != reading::NOTHING)
-            filter_tile<false>(args, memory, note, seen);
+        if (note.how != reading::NOTHING)
+            filter_tile(args, memory.rest, note, seen);
         if (note.ends_item) {
             note_peak(peak_words(args) + note.peak_word, seen);
             seen = extremes();

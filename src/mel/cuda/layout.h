@@ -2,13 +2,13 @@
 #ifndef INSITU_MEL_CUDA_LAYOUT_H
 #define INSITU_MEL_CUDA_LAYOUT_H
 
-/* A thread transforms one column of two frames, and then one row of one frame. */
+/* A thread transforms one column of two frames, then one row of one frame, and then filters that frame for a few cells. */
 #define INSITU_MEL_TRANSFORM_THREADS 320
-#define INSITU_MEL_TRANSFORM_SHARED (64 * 1024)
+#define INSITU_MEL_TRANSFORM_SHARED (55 * 1024)
 #define INSITU_MEL_GROUPS_PER_PROCESSOR 2
 #define INSITU_MEL_LONGEST_RUN 24
 
-/* After that a warp takes a cell, and a lane four frames of one of its bands. */
+/* In the other stages a warp takes a cell, and a lane four frames of one of its bands. */
 #define INSITU_MEL_CELL_THREADS 128
 
 #define INSITU_MEL_CARRY_THREADS 544 /* one for each sample held */

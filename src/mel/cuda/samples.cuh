@@ -18,7 +18,7 @@ constexpr u32 FRAMES = INSITU_MEL_TILE_FRAMES;
 constexpr u32 THREADS = INSITU_MEL_TRANSFORM_THREADS;
 constexpr u32 STEP = INSITU_MEL_STEP;
 constexpr u32 TILE_SAMPLES = (FRAMES - 1) * STEP + INSITU_MEL_WINDOW;
-constexpr u32 SHARED_PAIRS = 512; /* more than any count of Slaney's filters has */
+
 
 /* Samples wait in lines of two steps, one for each pair of frames. The pitch puts the threads of a
  * warp on different banks. They are copied in aligned quads, so a line may begin up to three
@@ -43,7 +43,6 @@ struct tile_note {
     u32 peak_word;
     reading how;
     u8 early;   /* samples in that quad before the tile's first */
-    bool usual; /* whole cells of scaled values, in vectors, from weights in shared memory */
     bool ends_item;
 };
 
@@ -61,8 +60,6 @@ struct tile_memory {
         spectra rest;
     };
     tile_note notes[INSITU_MEL_LONGEST_RUN + 1]; /* the last reads nothing */
-    uint4 bands[INSITU_MEL_MOST_BANDS];
-    float2 weights[SHARED_PAIRS];
 };
 static_assert(sizeof(tile_memory) <= INSITU_MEL_TRANSFORM_SHARED, "the host asks for enough");
 
@@ -82,9 +79,7 @@ INSITU_FN tile_note note_of(const tile_job &job, u32 turn, bool ends_run)
     note.ends_item = !constants.raw && (ends_run || job.first + FRAMES >= job.item->frames);
     if (job.first >= job.span.live_count)
         return note;
-    note.usual = note.features.vectors && note.features.frames == FRAMES && !constants.raw &&
-                 constants.bands % INSITU_MEL_CELL_BANDS == 0 &&
-                 constants.pair_count <= SHARED_PAIRS;
+
 
     const insitu_source &source = job.item->source;
     const u8 *input = source_start(job.args, source);
