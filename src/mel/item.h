@@ -73,8 +73,8 @@ INSITU_STRUCT(insitu_mel_constants)
     u32 tiles_each;  /* zero if items differ */
     u32 tile_count;
     u32 cells_per_tile;
-    u32 slaney; /* the filters are the built-in ones */
-    u32 run_tiles;  /* in a row, for one group of the transform */
+    u32 slaney;    /* the filters are the built-in ones */
+    u32 run_tiles; /* in a row, for one group of the transform */
 };
 
 /* A filter's run of bins, widened with zeros to whole pairs. */

@@ -117,10 +117,11 @@ static void layout_and_type_change_no_value(void **state)
         CLIPS = 12
     };
     uint64_t seed = 7;
-    for (int round = 0; round < (test_is_slow() ? 3 : 24); round++) {
+    for (int round = 0; round < (test_is_slow() ? 4 : 24); round++) {
+        const uint32_t bands[] = {80, 5, 77, 128, 42, 80};
         const insitu_mel_params *params =
             INSITU_MEL(.style = round % 6 == 1 ? INSITU_MEL_WHISPER_CPP : INSITU_MEL_OPENAI,
-                       .bands = round % 6 == 1 ? 5 : 80 - (uint32_t)round, .raw = round % 3 == 2);
+                       .bands = bands[round % 6], .raw = round % 3 == 2);
         insitu_view clips[CLIPS];
         insitu_view features[CLIPS];
         float *alone[CLIPS];
@@ -210,7 +211,7 @@ static void raw_frames_normalise_to_the_same_bits(void **state)
     enum {
         LENGTH = 50000,
         FRAMES = LENGTH / 160,
-        BANDS = 30
+        BANDS = 80
     };
     const insitu_mel_params *params = INSITU_MEL(.bands = BANDS, .raw = true);
     float *samples = make_sound(LENGTH, 9);
@@ -234,7 +235,7 @@ static void raw_frames_normalise_to_the_same_bits(void **state)
     double largest = -10;
     for (int i = 0; i < 9 * BANDS; i++)
         if (logs[i / 9 * FRAMES + 21 + i % 9] > largest)
- largest = logs[i / 9 * FRAMES + 21 + i % 9];
+            largest = logs[i / 9 * FRAMES + 21 + i % 9];
     for (int i = 0; i < 9 * BANDS; i++)
         assert_true(fabs((fmax(logs[i / 9 * FRAMES + 21 + i % 9], largest - 8) + 4) / 4 -
                          window[i]) < 1e-6);

@@ -90,28 +90,24 @@ INSITU_FN f32 widen_half(u32 type, u32 bits)
                                      : run_value<INSITU_SAMPLE_BF16>(&bits, 0);
 }
 
-INSITU_FN void write_bytes(u8 *address, u32 size, u32 bits)
-{
-#pragma unroll 1
-    for (u32 byte = 0; byte < size; byte++)
-        address[byte] = (u8)(bits >> 8 * byte);
-}
-
 /* These two take any stride and alignment. Their loops stay rolled, to keep the code small. */
-INSITU_FN void scatter(const strip &to, u8 *address, quad values)
+INSITU_FN void scatter(u8 *address, int64_t stride, u32 type, i32 count, quad values)
 {
-    u32 size = to.type == INSITU_SAMPLE_F32 ? 4 : 2;
+    u32 size = type == INSITU_SAMPLE_F32 ? 4 : 2;
     const f32 *at = values.at;
 #pragma unroll 1
-    for (i32 i = min(to.count, I32(QUAD)); i > 0; i--, address += to.frame_stride) {
-        u32 bits = size == 4 ? __float_as_uint(at[0]) : narrow_pair(to.type, at[0], 0);
+    for (i32 i = min(count, I32(QUAD)); i > 0; i--, address += stride) {
+        u32 bits = size == 4 ? __float_as_uint(at[0]) : narrow_pair(type, at[0], 0);
         values = {{at[1], at[2], at[3]}};
-        if (size == 4 && (uintptr_t)address % 4 == 0)
+        if (size == 4 && (uintptr_t)address % 4 == 0) {
             *(u32 *)address = bits;
-        else if (size == 2 && (uintptr_t)address % 2 == 0)
+        } else if (size == 2 && (uintptr_t)address % 2 == 0) {
             *(uint16_t *)address = (uint16_t)bits;
-        else
-            write_bytes(address, size, bits);
+        } else {
+#pragma unroll 1
+            for (u32 byte = 0; byte < size; byte++)
+                address[byte] = (u8)(bits >> 8 * byte);
+        }
     }
 }
 
@@ -146,7 +142,7 @@ INSITU_FN void write_quad(const strip &to, u32 band, quad values)
             if (i < to.count)
                 ((f32 *)address)[i] = at[i];
     } else {
-        scatter(to, address, values);
+        scatter(address, to.frame_stride, to.type, to.count, values);
     }
 }
 

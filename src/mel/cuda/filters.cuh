@@ -8,8 +8,8 @@ namespace mel {
 
 static_assert(INSITU_MEL_CELL_BANDS == QUAD, "a quad holds one frame of a cell");
 
-/* Whisper's two sets of filters are compiled in, so that their sums need no loop and no table. These
- * follow tables.c. */
+/* Whisper's two sets of filters are compiled in, so that their sums need no loop and no table.
+ * These follow tables.c. */
 __host__ __device__ constexpr double exponential(double x)
 {
     double sum = 1;
@@ -40,17 +40,36 @@ INSITU_FN f32 slaney_band(const f32 *power, f32 sum = 0)
         return sum;
 }
 
-/* Finds the cell among [First, End) by halving. */
-template <int Bands, int First = 0, int End = Bands / QUAD>
-INSITU_FN quad slaney_cell(const f32 *power, u32 cell)
+constexpr u32 WARPS = THREADS / WARP;
+
+/* Warps take the cells there and back, since the filters widen. */
+__host__ __device__ constexpr u32 cell_of(u32 warp, u32 round)
 {
-    constexpr int middle = (First + End) / 2;
+    return round * WARPS + (round % 2 ? WARPS - 1 - warp : warp);
+}
+
+template <int Bands, u32 Warp, u32 Round = 0>
+INSITU_FN void slaney_cells(const f32 *power, quad *sums)
+{
+    constexpr int band = QUAD * cell_of(Warp, Round);
+    if constexpr (band < Bands) {
+        sums[Round] = {{slaney_band<Bands, band>(power), slaney_band<Bands, band + 1>(power),
+                        slaney_band<Bands, band + 2>(power), slaney_band<Bands, band + 3>(power)}};
+        slaney_cells<Bands, Warp, Round + 1>(power, sums);
+    }
+}
+
+/* Finds the warp among [First, End) by halving. */
+template <int Bands, u32 First = 0, u32 End = WARPS>
+INSITU_FN void slaney_sums(const f32 *power, u32 warp, quad *sums)
+{
+    constexpr u32 middle = (First + End) / 2;
     if constexpr (middle == First)
-        return {{slaney_band<Bands, 4 * First>(power), slaney_band<Bands, 4 * First + 1>(power),
-                 slaney_band<Bands, 4 * First + 2>(power), slaney_band<Bands, 4 * First + 3>(power)}};
+        slaney_cells<Bands, First>(power, sums);
+    else if (warp < middle)
+        slaney_sums<Bands, First, middle>(power, warp, sums);
     else
-        return cell < middle ? slaney_cell<Bands, First, middle>(power, cell)
-                             : slaney_cell<Bands, middle, End>(power, cell);
+        slaney_sums<Bands, middle, End>(power, warp, sums);
 }
 
 /* Bands past the last repeat it. */
@@ -67,7 +86,8 @@ INSITU_FN quad listed_cell(const insitu_kernel_args &args, const f32 *power, u32
 #pragma unroll 1
         for (u32 pair = run.z; pair < run.z + run.y; pair++, bins += 2 * FRAMES) {
             float2 weight = __ldg(weights + pair);
-            sums.at[i] = __fmaf_rn(bins[FRAMES], weight.y, __fmaf_rn(bins[0], weight.x, sums.at[i]));
+            sums.at[i] =
+                __fmaf_rn(bins[FRAMES], weight.y, __fmaf_rn(bins[0], weight.x, sums.at[i]));
         }
     }
     return sums;
@@ -85,52 +105,86 @@ INSITU_FN f32 log_of(f32 energy)
                                              : binary * INSITU_MEL_LOG10_OF_2;
 }
 
-/* Writes one frame of `count` bands, or of all four. */
-INSITU_FN void write_bands(const block &to, u8 *address, u32 count, quad values)
+INSITU_FN quad logs_of(quad sums)
 {
-    auto for_each = [&](auto write) {
+    return {{log_of(sums.at[0]), log_of(sums.at[1]), log_of(sums.at[2]), log_of(sums.at[3])}};
+}
+
+/* For scaled values that are aligned. Its bits are those of filter_listed. */
+template <int Bands>
+INSITU_FN void filter_slaney(const f32 *power, const tile_note &note, extremes &seen)
+{
+    constexpr u32 cells = Bands / QUAD;
+    constexpr u32 rounds = (cells + WARPS - 1) / WARPS;
+    u32 warp = threadIdx.x / WARP;
+    const block to = note.features;
+    uint16_t *lows = in_global(note.lows);
+    quad values[rounds] = {};
+    slaney_sums<Bands>(power, warp, values);
+    bool exists = lane_index() < to.frames;
+    auto for_each = [&](auto work) {
 #pragma unroll
-        for (u32 i = 0; i < QUAD; i++, address += to.band_stride)
-            if (i == 0 || i < count)
-                write(in_global(address), values.at[i]);
+        for (u32 round = 0; round < rounds; round++)
+            if ((round + 1) * WARPS <= cells || cell_of(warp, round) < cells)
+                work(values[round], cell_of(warp, round));
     };
-    if (to.aligned && to.type == INSITU_SAMPLE_F32)
-        for_each([](u8 *place, f32 value) { *(f32 *)place = value; });
-    else if (to.aligned)
-        for_each([&](u8 *place, f32 value) { *(uint16_t *)place = (uint16_t)narrow_pair(to.type, value, 0); });
+    extremes with_these = seen;
+    for_each([&](quad &four, u32 cell) {
+        four = logs_of(four);
+        u32 low = scale_logs(four, QUAD, with_these);
+        note_low(lows + cell, exists ? low : ~0U);
+    });
+    if (!exists)
+        return;
+    seen = with_these;
+    u8 *start = to.start + lane_index() * to.frame_stride;
+    auto write_all = [&](auto write) {
+        for_each([&](const quad &four, u32 cell) {
+            u8 *address = start + cell * QUAD * to.band_stride;
+#pragma unroll
+            for (u32 i = 0; i < QUAD; i++, address += to.band_stride)
+                write(in_global(address), four.at[i]);
+        });
+    };
+    if (to.type == INSITU_SAMPLE_F32)
+        write_all([](u8 *place, f32 value) { *(f32 *)place = value; });
     else
-        scatter({nullptr, 0, to.band_stride, I32(count), to.type}, address, values);
+        write_all([&](u8 *place, f32 value) {
+            *(uint16_t *)place = (uint16_t)narrow_pair(to.type, value, 0);
+        });
+}
+
+INSITU_FN void filter_listed(const insitu_kernel_args &args, const f32 *power,
+                             const tile_note &note, extremes &seen)
+{
+    auto constants = constants_of<insitu_mel_constants>(args);
+    const block &to = note.features;
+#pragma unroll 1
+    for (u32 round = 0, cell;
+         (cell = cell_of(threadIdx.x / WARP, round)) < constants.cells_per_tile; round++) {
+        quad values = logs_of(listed_cell(args, power, cell));
+        u32 low = ~0U;
+        if (lane_index() < to.frames) {
+            if (!constants.raw)
+                low = scale_logs(values, QUAD, seen);
+            scatter(to.start + lane_index() * to.frame_stride + cell * QUAD * to.band_stride,
+                    to.band_stride, to.type, I32(constants.bands - cell * QUAD), values);
+        }
+        if (!constants.raw)
+            note_low(in_global(note.lows) + cell, low);
+    }
 }
 
 INSITU_FN void filter_tile(const insitu_kernel_args &args, const spectra &from,
                            const tile_note &note, extremes &seen)
 {
-    constexpr u32 warps = THREADS / WARP;
-    auto constants = constants_of<insitu_mel_constants>(args);
-    u32 compiled_in = constants.slaney ? constants.bands : 0;
-    const block to = note.features;
     const f32 *power = from.power[0] + lane_index();
-    u8 *start = to.start + lane_index() * to.frame_stride;
-    /* There and back, since the filters widen. */
-    u32 warp = threadIdx.x / WARP;
-#pragma unroll 1
-    for (u32 cell = warp, skip = 2 * (warps - warp) - 1; cell < constants.cells_per_tile;
-         cell += skip, skip = 2 * warps - skip) {
-        quad values = compiled_in == 80    ? slaney_cell<80>(power, cell)
-                      : compiled_in == 128 ? slaney_cell<128>(power, cell)
-                                           : listed_cell(args, power, cell);
-#pragma unroll
-        for (f32 &value : values.at)
-            value = log_of(value);
-        u32 low = ~0U;
-        if (lane_index() < to.frames) {
-            if (!constants.raw)
-                low = scale_logs(values, QUAD, seen);
-            write_bands(to, start + cell * QUAD * to.band_stride, constants.bands - cell * QUAD, values);
-        }
-        if (!constants.raw)
-            note_low(in_global(note.lows) + cell, low);
-    }
+    if (note.slaney_bands == 80)
+        filter_slaney<80>(power, note, seen);
+    else if (note.slaney_bands == 128)
+        filter_slaney<128>(power, note, seen);
+    else if (note.how != reading::NOTHING)
+        filter_listed(args, power, note, seen);
 }
 
 } // namespace mel

@@ -57,8 +57,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, INSITU_MEL_GROUPS_PER_PROC
             stage_one_by_one(args, first + next, memory.rest.lines);
         finish_copies();
         __syncthreads();
-        if (note.how != reading::NOTHING)
-            filter_tile(args, memory.rest, note, seen);
+        filter_tile(args, memory.rest, note, seen);
         if (note.ends_item) {
             note_peak(peak_words(args) + note.peak_word, seen);
             seen = extremes();

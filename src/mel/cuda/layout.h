@@ -2,7 +2,8 @@
 #ifndef INSITU_MEL_CUDA_LAYOUT_H
 #define INSITU_MEL_CUDA_LAYOUT_H
 
-/* A thread transforms one column of two frames, then one row of one frame, and then filters that frame for a few cells. */
+/* A thread transforms one column of two frames, then one row of one frame, and then filters that
+ * frame for a few cells. */
 #define INSITU_MEL_TRANSFORM_THREADS 320
 #define INSITU_MEL_TRANSFORM_SHARED (55 * 1024)
 #define INSITU_MEL_GROUPS_PER_PROCESSOR 2

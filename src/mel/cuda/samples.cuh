@@ -19,7 +19,6 @@ constexpr u32 THREADS = INSITU_MEL_TRANSFORM_THREADS;
 constexpr u32 STEP = INSITU_MEL_STEP;
 constexpr u32 TILE_SAMPLES = (FRAMES - 1) * STEP + INSITU_MEL_WINDOW;
 
-
 /* Samples wait in lines of two steps, one for each pair of frames. The pitch puts the threads of a
  * warp on different banks. They are copied in aligned quads, so a line may begin up to three
  * samples early, and has one quad more. */
@@ -42,8 +41,9 @@ struct tile_note {
     uint16_t *lows;
     u32 peak_word;
     reading how;
-    u8 early;   /* samples in that quad before the tile's first */
+    u8 early; /* samples in that quad before the tile's first */
     bool ends_item;
+    u8 slaney_bands; /* if filter_slaney can do the tile */
 };
 
 typedef float2 row_table[MEL_ROWS][MEL_COLUMNS]
@@ -79,7 +79,8 @@ INSITU_FN tile_note note_of(const tile_job &job, u32 turn, bool ends_run)
     note.ends_item = !constants.raw && (ends_run || job.first + FRAMES >= job.item->frames);
     if (job.first >= job.span.live_count)
         return note;
-
+    if (constants.slaney && !constants.raw && note.features.aligned)
+        note.slaney_bands = (u8)constants.bands;
 
     const insitu_source &source = job.item->source;
     const u8 *input = source_start(job.args, source);

@@ -37,15 +37,23 @@ void write_one(u64 address, u32 size, u32 bits)
             store_u8(address + i, bits >> 8U * i & 0xFFU);
 }
 
+/* packHalf2x16 may round either way. */
+uvec4 narrow(u32 type, uvec4 bits)
+{
+    uvec4 rebased = (bits & 0x7FFFFFFFU) - 0x38000000U;
+    if (type == INSITU_SAMPLE_F16 && all(lessThan(rebased - 0x800000U, uvec4(0xF000000U))))
+        return (bits >> 16 & 0x8000U) | (rebased + 0xFFFU + (rebased >> 13 & 1U)) >> 13;
+    return uvec4(insitu_mel_narrow(type, bits.x), insitu_mel_narrow(type, bits.y),
+                 insitu_mel_narrow(type, bits.z), insitu_mel_narrow(type, bits.w));
+}
+
 void write_quad(strip to, u32 band, vec4 values)
 {
     u64 address = to.start + band * to.band_stride;
     uvec4 bits = floatBitsToUint(values);
     u32 size = to.type == INSITU_SAMPLE_F32 ? 4U : 2U;
-    if (size == 2U) {
-        [[unroll]] for (u32 i = 0U; i < QUAD; i++)
-            bits[i] = insitu_mel_narrow(to.type, bits[i]);
-    }
+    if (size == 2U)
+        bits = narrow(to.type, bits);
     if (to.whole && size == 4U) {
         store_uvec4(address, bits);
     } else if (to.whole) {
@@ -132,6 +140,21 @@ void forget_extremes()
         tile_peak = 0U;
 }
 
+/* A subgroup gives all its cells one low: too low a figure only costs a second look. */
+void note_low(u32 cell, u32 low)
+{
+#if INSITU_PLAIN
+    atomicMin(cell_lows[cell], low);
+#else
+    low = subgroupMin(low);
+    u32 first = subgroupMin(cell);
+    u32 last = subgroupMax(cell);
+    if (subgroupElect())
+        for (u32 i = first; i <= last; i++)
+            atomicMin(cell_lows[i], low);
+#endif
+}
+
 /* Scales the logs of a strip that has frames. `peak` is the thread's own. */
 vec4 scale_logs(vec4 logs, u32 count, u32 band, inout u32 peak)
 {
@@ -142,7 +165,7 @@ vec4 scale_logs(vec4 logs, u32 count, u32 band, inout u32 peak)
     u32 high = max(max(ranks.x, ranks.y), max(ranks.z, ranks.w));
     bool finite = low > insitu_mel_rank(0xFF800000U) && high < insitu_mel_rank(0x7F800000U);
     peak = max(peak, finite ? high : INSITU_MEL_POISONED);
-    atomicMin(cell_lows[band / INSITU_MEL_CELL_BANDS], low);
+    note_low(band / INSITU_MEL_CELL_BANDS, low);
     return values;
 }
 

@@ -28,10 +28,15 @@ const u32 STEP = INSITU_MEL_STEP;
 const u32 PASS_SAMPLES = (FRAMES - 1U) * STEP + INSITU_MEL_WINDOW;
 const u32 SECOND_FRAME = STEP / MEL_COLUMNS;
 const u32 COLUMN_SAMPLES = SECOND_FRAME + MEL_COLUMNS;
-const u32 PITCH = 2U * FRAMES + 4U; /* spreads the columns over banks */
+const u32 QUADS = FRAMES / QUAD;
 
-/* In turn: samples at an edge, the rows, and the powers by bin. */
-shared f32 work[MEL_ROWS * MEL_COLUMNS * PITCH];
+/* In turn: samples at an edge, the rows, and the powers by bin. The real and the imaginary part of
+ * each row are a plane of frames by columns, with the even frames first. */
+const u32 PLANE = FRAMES * MEL_COLUMNS / QUAD;
+shared vec4 work[2U * MEL_ROWS * PLANE];
+
+/* The float that lies `quads` quads after float `index`. */
+#define WORK_AT(index, quads) work[(index) / QUAD + (quads)][(index) % QUAD]
 
 CONST_ARRAY(pair_array, vec2, 8);
 
@@ -52,10 +57,10 @@ void load_column(tile_job job, u32 frame, u32 offset, out f32 samples[COLUMN_SAM
     } else {
         barrier();
         for (u32 i = thread_index(); i < PASS_SAMPLES; i += GROUP_SIZE)
-            work[i] = sample_at(job, insitu_mel_reflect(job.span, start + I32(i)));
+            WORK_AT(i, 0U) = sample_at(job, insitu_mel_reflect(job.span, start + I32(i)));
         barrier();
         [[unroll]] for (u32 i = 0U; i < COLUMN_SAMPLES; i++)
-            samples[i] = work[offset + MEL_COLUMNS * i];
+            samples[i] = WORK_AT(offset, MEL_COLUMNS / QUAD * i);
     }
 }
 
@@ -84,43 +89,38 @@ void transform_columns(tile_job job, u32 frame)
             a.at[row] = mel_twiddle(a.at[row], by.x, by.y);
             b.at[row] = mel_twiddle(b.at[row], by.x, by.y);
         }
-        u32 place = (MEL_COLUMNS * row + column) * PITCH + 4U * pair;
-        work[place] = a.at[row].re;
-        work[place + 1U] = a.at[row].im;
-        work[place + 2U] = b.at[row].re;
-        work[place + 3U] = b.at[row].im;
+        WORK_AT(thread_index(), 2U * row * PLANE) = a.at[row].re;
+        WORK_AT(thread_index(), 2U * row * PLANE + PLANE) = a.at[row].im;
+        WORK_AT(thread_index(), 2U * row * PLANE + PLANE / 2U) = b.at[row].re;
+        WORK_AT(thread_index(), 2U * row * PLANE + PLANE / 2U + PLANE) = b.at[row].im;
     }
 }
 
 void transform_rows()
 {
     u32 row = thread_index() / FRAMES;
-    u32 frame = thread_index() % FRAMES;
+    u32 place = thread_index() % FRAMES;
+    u32 frame = 2U * place % FRAMES + 2U * place / FRAMES;
+    u32 first = 2U * row * PLANE + place * (MEL_COLUMNS / QUAD);
     mel_row entries;
-    [[unroll]] for (u32 i = 0U; i < MEL_COLUMNS; i++) {
-        u32 place = (MEL_COLUMNS * row + i) * PITCH + 2U * frame;
-        entries.at[i] = mel_pair(work[place], work[place + 1U]);
+    [[unroll]] for (u32 i = 0U; i < MEL_COLUMNS / QUAD; i++) {
+        vec4 re = work[first + i];
+        vec4 im = work[first + i + PLANE];
+        [[unroll]] for (u32 j = 0U; j < QUAD; j++)
+            entries.at[QUAD * i + j] = mel_pair(re[j], im[j]);
     }
     barrier();
     if (row == 0U) {
         mel_powers powers = mel_transform_first_row(entries);
         [[unroll]] for (u32 i = 0U; i <= MEL_COLUMNS; i++)
-            work[10U * i * FRAMES + frame] = powers.at[i];
-        work[INSITU_MEL_SPECTRUM * FRAMES + frame] = 0.0;
+            WORK_AT(frame, 10U * i * QUADS) = powers.at[i];
+        WORK_AT(frame, INSITU_MEL_SPECTRUM * QUADS) = 0.0;
     } else {
         mel_powers powers = mel_transform_row(entries);
         [[unroll]] for (i32 i = 0; i < MEL_COLUMNS; i++)
-            work[U32(mel_row_bin(I32(row), i)) * FRAMES + frame] = powers.at[i];
+            WORK_AT(frame, U32(mel_row_bin(I32(row), i)) * QUADS) = powers.at[i];
     }
 }
-
-vec4 power_at(u32 quad)
-{
-    return vec4(work[QUAD * quad], work[QUAD * quad + 1U], work[QUAD * quad + 2U],
-                work[QUAD * quad + 3U]);
-}
-
-const u32 QUADS = FRAMES / QUAD;
 
 vec4 filter_band(u32 band)
 {
@@ -130,7 +130,7 @@ vec4 filter_band(u32 band)
     precise vec4 sums = vec4(0.0);
     [[dont_unroll]] for (u32 i = run.z; i < run.z + run.y; i++, quad += 2U * QUADS) {
         vec2 weight = weights.at[i];
-        sums = fma(power_at(quad + QUADS), weight.yyyy, fma(power_at(quad), weight.xxxx, sums));
+        sums = fma(work[quad + QUADS], weight.yyyy, fma(work[quad], weight.xxxx, sums));
     }
     precise vec4 logs = log2(sums) * INSITU_MEL_LOG10_OF_2;
     logs = mix(logs, vec4(INSITU_MEL_LEAST_LOG), lessThanEqual(sums, vec4(INSITU_MEL_LEAST_ENERGY)));
