@@ -51,6 +51,8 @@ function(insitu_add_lavapipe_test name command)
   if(INSITU_SANITIZE MATCHES thread)
     return()
   endif()
+  # The driver and the layer leak. tests/vulkan tells their leaks from ours.
+  list(PREPEND ARGN ASAN_OPTIONS=detect_leaks=0)
   insitu_add_test(${name} "${command}" INSITU_TEST_DEVICE=vulkan INSITU_TEST_SLOW=1
                   VK_ICD_FILENAMES=${INSITU_LAVAPIPE} VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
                   VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT
