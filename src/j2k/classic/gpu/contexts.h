@@ -42,8 +42,7 @@ INSITU_FN void unpack_words(INOUT(patch_row, row), u32 first, uvec4 words)
 
 INSITU_FN i32 read_coefficient(u64 address, u32 size)
 {
-    u32 skew = U32(address) % 4U;
-    return I32(read_u32(address - skew) << 8U * (4U - size - skew)) >> 8U * (4U - size);
+    return size == 4U ? I32(read_u32(address)) : I32(read_u16(address) << 16) >> 16;
 }
 
 INSITU_FN patch_row read_row(patch_source source, u32 y)
