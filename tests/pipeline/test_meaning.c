@@ -182,6 +182,24 @@ static void products_quotients_and_roots_round_alike(void **state)
     insitu_pipeline_destroy(pipeline);
 }
 
+static void tiny_parameters_flush_too(void **state)
+{
+    (void)state;
+    insitu_pipeline *pipeline =
+        parse_text("pipe 1\ninput in(x): u8\noutput out(x): f32\nparam t: f32 = 1\n"
+                   "out(x) = in(x) * t * t");
+    raster input = RASTER(INSITU_U8, 256, 1, 1, INTERLEAVED);
+    for (int i = 0; i < 256; i++)
+        input.bytes[i] = (uint8_t)i;
+    const insitu_pipeline_value tiny = {"t", 0x1p-66};
+    raster output =
+        filtered(pipeline, &input, INTERLEAVED, INSITU_PIPELINE(.values = &tiny, .value_count = 1));
+    assert_true(raster_value(&output, 63, 0, 0) == 0 && raster_value(&output, 64, 0, 0) == FLT_MIN);
+    raster_free(&input);
+    raster_free(&output);
+    insitu_pipeline_destroy(pipeline);
+}
+
 static void division_by_constants_is_exact(void **state)
 {
     (void)state;
@@ -270,6 +288,7 @@ int run_meaning_tests(void)
         cmocka_unit_test(floats_round_flush_and_saturate_as_stated),
         cmocka_unit_test(pow_exp_and_log_are_accurate),
         cmocka_unit_test(products_quotients_and_roots_round_alike),
+        cmocka_unit_test(tiny_parameters_flush_too),
         cmocka_unit_test(division_by_constants_is_exact),
         cmocka_unit_test(every_half_survives_a_round_trip),
         cmocka_unit_test(edges_repeat_mirror_or_are_constant),

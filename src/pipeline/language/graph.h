@@ -32,7 +32,7 @@ typedef struct insitu_node {
     uint16_t chain; /* the longest way to a leaf */
     uint8_t op;
     uint8_t type;
-    uint8_t aux;     /* a variable's slot, a LOAD's count, the function that holds a READ */
+    uint8_t aux;     /* a variable's slot, a LOAD's count, a READ's function, or a mark */
     uint8_t zeros;   /* an integer is a multiple of 1 << zeros */
     uint8_t nesting; /* of reductions */
 } insitu_node;

@@ -19,14 +19,14 @@ static bool is_coordinate(expr a)
 static expr fold(insitu_graph *graph, const insitu_node *shape)
 {
     int64_t operands[3] = {0};
+    insitu_ir_type from = shape->arg[0]->type;
     for (int i = 0; i < 3 && shape->arg[i]; i++) {
         if (!is_constant(shape->arg[i]))
             return NULL;
         operands[i] = shape->arg[i]->k;
     }
-    return insitu_pipe_constant(
-        graph, shape->type,
-        insitu_pipe_apply(shape->op, shape->type, shape->arg[0]->type, operands));
+    return insitu_pipe_constant(graph, shape->type,
+                                insitu_pipe_apply(shape->op, shape->type, from, operands));
 }
 
 static expr float_rules(unsigned op, expr a, expr b)
@@ -87,7 +87,8 @@ static bool ordered(expr a, expr b)
  * coordinates as small as one of them. */
 static expr merge_extremes(unsigned op, expr a, expr b)
 {
-    if (a->op == b->op && a->arg[1] == b->arg[1] && (is_extreme(a) || (a->op == INSITU_OP_QUOTIENT && a->arg[1]->low > 0)))
+    if (a->op == b->op && a->arg[1] == b->arg[1] &&
+        (is_extreme(a) || (a->op == INSITU_OP_QUOTIENT && a->arg[1]->low > 0)))
         return same(a->op, same(op, a->arg[0], b->arg[0]), a->arg[1]);
     for (int swap = 0; swap < 2; swap++) {
         expr outer = swap ? b : a;
@@ -273,10 +274,10 @@ expr insitu_pipe_simplify(insitu_graph *graph, const insitu_node *shape)
 {
     bool arithmetic = (shape->op >= INSITU_IR_ADD && shape->op <= INSITU_IR_BITCAST) ||
                       (shape->op >= INSITU_OP_QUOTIENT && shape->op <= INSITU_OP_INSIDE);
-    if (!arithmetic || !shape->arg[0] || graph->rules == INSITU_RULES_NONE)
+    if (!arithmetic || graph->rules == INSITU_RULES_NONE)
         return insitu_pipe_intern(graph, shape);
     insitu_node sorted = *shape;
-    if (shape->arg[1] && commutes(&sorted) && !belongs_first(sorted.arg[0], sorted.arg[1])) {
+    if (commutes(&sorted) && !belongs_first(sorted.arg[0], sorted.arg[1])) {
         sorted.arg[0] = shape->arg[1];
         sorted.arg[1] = shape->arg[0];
     }

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #define MOST_TILE_WORK 1600 /* operations; more spill registers and slow the compile */
-#define BLOCK_ROWS 8
+#define BLOCK_ROWS 12
 
 typedef struct chooser {
     insitu_lowering *lowering;
@@ -152,12 +152,9 @@ static tiling plain_tiling(const insitu_lowering *lowering, uint32_t function, c
     }
     bool fused = channels > 1 && !found->mixes_channels;
     if (across > 4 && (found->windowed || (channels > 1 && !fused)))
-        across = 4;
-    return (tiling){across,
-                    found->windowed       ? 1
-                    : found->reaches_rows ? 4
-                                          : 2,
-                    fused ? 16 : 32, fused ? 2 : 4};
+        across = found->windowed && channels > 1 && !fused ? 2 : 4;
+    return (tiling){across, found->reaches_rows && !found->windowed ? 4 : 2, fused ? 16 : 32,
+                    fused ? 2 : 4};
 }
 
 /* Rows that divide the height of the producer's part of a block. */
@@ -190,12 +187,14 @@ static tiling choose_tiling(const chooser *choosing, uint32_t function, const tr
          * fill a warp. */
         chosen.across = samples > 1 ? 4 : 12;
         chosen =
-            (tiling){chosen.across, 2, (channels > 1 ? 120 : 360) / chosen.across, BLOCK_ROWS / 2};
+            (tiling){chosen.across, 4, (channels > 1 ? 120 : 360) / chosen.across, BLOCK_ROWS / 4};
     }
     int64_t work = found->size * samples;
-    while (!hosts && chosen.rows > 1 + found->paired[1] &&
-           chosen.across * chosen.rows * work > MOST_TILE_WORK)
+    while (chosen.rows > 1 + found->paired[1] &&
+           chosen.across * chosen.rows * work > MOST_TILE_WORK) {
         chosen.rows /= 2;
+        chosen.tall *= hosts ? 2 : 1;
+    }
     while (chosen.across > 1 && chosen.across * chosen.rows * work > 2 * MOST_TILE_WORK)
         chosen.across = chosen.across == 12 ? 4 : chosen.across / 2;
     return lowering->cautious ? (tiling){1, 1, 32, 4} : chosen;

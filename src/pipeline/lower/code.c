@@ -203,7 +203,7 @@ static line *list_reduction(code *listing, expr node, scope *home)
                                                            .low = totals[i]->instruction.low,
                                                            .high = totals[i]->instruction.high});
         remember(listing, so_far, totals[i]);
-        expr step = insitu_expand_step(listing->lowering, (unsigned)each->k, each->arg[1], so_far);
+        expr step = insitu_expand_step(listing->lowering, each, so_far);
         append(listing, inside, statement(INSITU_IR_ASSIGN), totals[i], value_of(listing, step),
                NULL);
     }

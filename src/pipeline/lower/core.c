@@ -3,6 +3,7 @@
  *
  * Whole tiles that touch no edge get code without guards or clamps. One small loop then does the
  * other points singly; on a GPU all the group's threads share those. */
+#include "pipeline/lower/expand.h"
 #include "pipeline/lower/nest.h"
 
 #define MOST_TILE 512
@@ -32,6 +33,7 @@ typedef struct core {
     uint32_t channel;
     expr position[4]; /* the variables of `fast` */
     insitu_stores fast;
+    expr assumed; /* by `fast` */
 } core;
 
 /* The unrolled loops of a dimension must be its lowest digits. */
@@ -163,6 +165,9 @@ static void plan_fast_path(core *making)
             interiors[d] = interior;
         body = plainer;
     }
+    making->assumed = insitu_pipe_constant(&lowering->graph, INSITU_IR_BOOL, true);
+    if (lowering->target.rough_flush)
+        body = insitu_lower_mark_normal(lowering, body, &making->assumed);
     insitu_storage_point(lowering, making->nest->function, body, &making->fast);
     bool may_fuse =
         making->driver && (lowering->threads || making->axes[making->order[0]].tile == 1);
@@ -223,7 +228,7 @@ static void list_fast_tiles(core *making)
     insitu_lowering *lowering = making->lowering;
     axis *leading = &making->axes[making->order[0]];
     expr tiles[4];
-    expr wanted = insitu_pipe_constant(&lowering->graph, INSITU_IR_BOOL, true);
+    expr wanted = making->assumed;
     expr index = making->threaded
                      ? insitu_nest_share(lowering, integer(&lowering->graph, tiles_in(making)),
                                          tiles_in(making))
@@ -253,7 +258,7 @@ static void list_fast_tiles(core *making)
     insitu_code_store(lowering, &stores);
     for (int open = 2 + looped + making->threaded; open > 0; open--)
         insitu_code_close(lowering);
-    leading->end = pick(aligned, leading->end, leading->first);
+    leading->end = pick(bit_and(aligned, making->assumed), leading->end, leading->first);
 }
 
 static void list_point(const core *making, const expr *offsets)

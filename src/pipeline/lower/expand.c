@@ -109,10 +109,16 @@ static expr real_operation(const insitu_lowering *lowering, unsigned op, expr a,
     return NULL;
 }
 
-expr insitu_expand_step(const insitu_lowering *lowering, unsigned op, expr element, expr so_far)
+static bool needs_care(expr node)
 {
-    expr step =
-        element->type == INSITU_IR_F32 ? real_operation(lowering, op, element, so_far) : NULL;
+    return node->type == INSITU_IR_F32 && node->aux != INSITU_NEVER_DENORMAL;
+}
+
+expr insitu_expand_step(const insitu_lowering *lowering, expr reduction, expr so_far)
+{
+    unsigned op = (unsigned)reduction->k;
+    expr element = reduction->arg[1];
+    expr step = needs_care(reduction) ? real_operation(lowering, op, element, so_far) : NULL;
     return step ? step : insitu_pipe_operation(op, element->type, element, so_far, NULL);
 }
 
@@ -141,7 +147,7 @@ static expr expand_operation(const insitu_lowering *lowering, insitu_node *shape
     default:
         break;
     }
-    expr result = node->type == INSITU_IR_F32 ? real_operation(lowering, node->op, a, b) : NULL;
+    expr result = needs_care(node) ? real_operation(lowering, node->op, a, b) : NULL;
     return result ? result : insitu_pipe_simplify(node->graph, shape);
 }
 

@@ -11,8 +11,13 @@ insitu_rewriter insitu_expansion(insitu_lowering *lowering);
 /* What to store for an expanded value, given that only its low `bits` count. */
 expr insitu_expand_low_bits(expr value, int bits);
 
-/* One step of a reduction, from expanded operands. */
-expr insitu_expand_step(const insitu_lowering *lowering, unsigned op, expr element, expr so_far);
+/* One step of an expanded reduction. */
+expr insitu_expand_step(const insitu_lowering *lowering, expr reduction, expr so_far);
+
+/* denormals.c. Gives this `aux` to the f32 operations that need no flushing, and adds to the
+ * uniform condition `*assumed` what that rests on. */
+#define INSITU_NEVER_DENORMAL 1
+expr insitu_lower_mark_normal(insitu_lowering *lowering, expr body, expr *assumed);
 
 /* divide.c. Operands are expanded already. */
 expr insitu_expand_quotient(expr a, expr b);

@@ -100,10 +100,8 @@ static void add_cost(void *context, expr node)
     double cost = 1;
     if (!node->uses || !node->arg[0])
         return;
-    if (node->op == INSITU_OP_CALL && !choosing->facts[node->k].varies)
-        cost = 0;
-    else if (node->op == INSITU_OP_CALL && !choosing->lowering->functions[node->k].stored)
-        cost = choosing->facts[node->k].cost;
+    if (node->op == INSITU_OP_CALL && !choosing->lowering->functions[node->k].stored)
+        cost = choosing->facts[node->k].varies ? choosing->facts[node->k].cost : 0;
     else if (node->op == INSITU_IR_DIV || node->op == INSITU_IR_SQRT)
         cost = 4;
     else if (node->op == INSITU_OP_INSIDE ||
