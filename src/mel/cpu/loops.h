@@ -3,7 +3,7 @@
  * Include vector.h first, and define DSP_NAME and these:
  *   multiply_add(a, b, c)
  *   larger(a, b), smaller(a, b)        b if either is a NaN, or else a NaN
- *   slide_1(a, b), slide_2(a, b)       a's lanes from 1 or 2 on, then b's first
+ *   slide(a, next)                     a's lanes from 1 on, then the float `next`
  *   transpose(from, pitch, to)         LANES rows of LANES floats, `pitch` bytes apart
  *   load_i16(address)
  *   to_f16(values), from_f16(bits) */
@@ -20,10 +20,10 @@
 
 #define STEP INSITU_MEL_STEP
 
-/* LANES steps of the signal, with a step in each lane. */
-typedef struct steps {
-    floats at[STEP];
-} steps;
+/* Steps wait at the end of the vectors that they are transformed into, each column's together. A
+ * column's terms overwrite only what is spent, and all of it fits the first-level cache. */
+#define STEP_ENTRIES ((size_t)STEP / MEL_COLUMNS)
+#define STEPS_AT (INSITU_MEL_WINDOW - STEP)
 
 typedef struct extremes {
     floats smallest;
@@ -53,20 +53,35 @@ static void copy_step(const insitu_mel_tile *tile, int32_t position, float *to)
     }
 }
 
-/* Loads the steps in which frame `frame` and those after it begin. `spare` holds as many floats. */
-static void load_steps(const insitu_mel_tile *tile, uint32_t frame, steps *to, float *spare)
+/* Loads the steps in which frame `frame` and those after it begin, with a step in each lane. The
+ * two that follow go to `tail`. */
+static void load_steps(const insitu_mel_tile *tile, uint32_t frame, floats *work, float *tail)
 {
     const insitu_mel_plane *input = &tile->input;
     int32_t position = insitu_mel_frame_start(tile->span, frame);
-    const uint8_t *from = (const uint8_t *)spare;
+    const uint8_t *from = (const uint8_t *)work;
     if (input->type == INSITU_SAMPLE_F32 && input->x_stride == sizeof(float) &&
         position >= (int32_t)tile->span.held && position + LANES * STEP <= tile->span.extent)
         from = input->start + (position - tile->span.held) * sizeof(float);
     else
         for (size_t lane = 0; lane < LANES; lane++)
-            copy_step(tile, position + (int32_t)(lane * STEP), spare + lane * STEP);
-    for (size_t i = 0; i < STEP; i += LANES)
-        transpose(from + i * sizeof(float), STEP * sizeof(float), to->at + i);
+            copy_step(tile, position + (int32_t)(lane * STEP), (float *)work + lane * STEP);
+    for (size_t step = 0; step < 2; step++)
+        copy_step(tile, position + (int32_t)((LANES + step) * STEP), tail + step * STEP);
+
+    floats *to = work + STEPS_AT;
+    for (size_t first = 0, place = 0; first < STEP; first += LANES) {
+        floats samples[LANES];
+        transpose(from + first * sizeof(float), STEP * sizeof(float), samples);
+        MEL_UNROLL
+        for (size_t i = 0; i < LANES; i += 4) {
+            MEL_UNROLL
+            for (size_t j = 0; j < 4; j++)
+                to[place + j * STEP_ENTRIES] = samples[i + j];
+            place += 4 * STEP_ENTRIES;
+            place -= place >= STEP ? STEP - 1 : 0; /* past the last column, to the next entry */
+        }
+    }
 }
 
 /* Entry c of row r lies at rows[20 c + r] and rows[20 c + 20 - r], or at 20 c + 10 for row 0. Those
@@ -77,21 +92,21 @@ MEL_FN int imaginary_place(int row)
 }
 
 /* `ahead` is input that a later call will need. */
-static void transform_columns(const steps *now, const steps *next, const float *window,
-                              floats *rows, const uint8_t *ahead, size_t ahead_bytes)
+static void transform_columns(floats *rows, const float *tail, const float *window,
+                              const uint8_t *ahead, size_t ahead_bytes)
 {
     for (size_t column = 0; column < MEL_COLUMNS; column++) {
         for (size_t line = 0; line < ahead_bytes / MEL_COLUMNS; line += 64)
             __builtin_prefetch(ahead + column * (ahead_bytes / MEL_COLUMNS) + line, 0, 2);
         mel_reals x;
         MEL_UNROLL
-        for (size_t j = 0; j < MEL_COLUMNS; j++) {
-            size_t place = MEL_COLUMNS * (j % 8) + column;
-            floats sample = j < 8    ? now->at[place]
-                            : j < 16 ? slide_1(now->at[place], next->at[place])
-                                     : slide_2(now->at[place], next->at[place]);
-            x.at[j] = sample * window[MEL_COLUMNS * j + column];
-        }
+        for (size_t j = 0; j < MEL_COLUMNS; j++)
+            x.at[j] = j < STEP_ENTRIES ? rows[STEPS_AT + STEP_ENTRIES * column + j]
+                                       : slide(x.at[j - STEP_ENTRIES],
+                                               tail[MEL_COLUMNS * (j - STEP_ENTRIES) + column]);
+        MEL_UNROLL
+        for (size_t j = 0; j < MEL_COLUMNS; j++)
+            x.at[j] *= window[MEL_COLUMNS * j + column];
         mel_column terms = mel_transform_column(x);
         MEL_UNROLL
         for (int row = 0; row < MEL_ROWS; row++) {
@@ -288,11 +303,12 @@ static void filter_frames(const insitu_mel_tile *tile, uint32_t frame, floats *p
     add_extremes(all, seen, count);
 }
 
-/* The input two loads after the one at `frame`, or no bytes unless it is packed and all there. */
+/* The input that the load after the one at `frame` adds, or no bytes unless it is packed and all
+ * there. */
 static size_t find_ahead(const insitu_mel_tile *tile, uint32_t frame, const uint8_t **ahead)
 {
     const insitu_mel_plane *input = &tile->input;
-    uint32_t position = (uint32_t)insitu_mel_frame_start(tile->span, frame + 2 * LANES);
+    uint32_t position = (uint32_t)insitu_mel_frame_start(tile->span, frame + LANES + 2);
     if (input->x_stride != insitu_sample_size(input->type) || position < tile->span.held ||
         position + LANES * STEP > tile->span.extent)
         return 0;
@@ -302,16 +318,14 @@ static size_t find_ahead(const insitu_mel_tile *tile, uint32_t frame, const uint
 
 static insitu_mel_ranks transform(const insitu_mel_tile *tile)
 {
-    steps signal[2];
     floats work[INSITU_MEL_WINDOW];
+    float tail[2 * STEP];
     extremes all = no_extremes();
-    load_steps(tile, tile->first, &signal[0], (float *)work);
-    for (uint32_t frame = tile->first, now = 0; frame < tile->live_end; frame += LANES, now ^= 1) {
+    for (uint32_t frame = tile->first; frame < tile->live_end; frame += LANES) {
         const uint8_t *ahead = NULL;
         size_t ahead_bytes = find_ahead(tile, frame, &ahead);
-        load_steps(tile, frame + LANES, &signal[now ^ 1], (float *)work);
-        transform_columns(&signal[now], &signal[now ^ 1], tile->factors->window, work, ahead,
-                          ahead_bytes);
+        load_steps(tile, frame, work, tail);
+        transform_columns(work, tail, tile->factors->window, ahead, ahead_bytes);
         transform_rows(tile->factors, work);
         filter_frames(tile, frame, work, &all);
     }

@@ -18,14 +18,9 @@ MEL_FN floats smaller(floats a, floats b)
     return choose(a < b, a, b);
 }
 
-MEL_FN floats slide_1(floats a, floats b)
+MEL_FN floats slide(floats a, float next)
 {
-    return (floats){a[1], a[2], a[3], b[0]};
-}
-
-MEL_FN floats slide_2(floats a, floats b)
-{
-    return (floats){a[2], a[3], b[0], b[1]};
+    return (floats){a[1], a[2], a[3], next};
 }
 
 MEL_FN void transpose(const uint8_t *from, size_t pitch, floats *to)

@@ -12,14 +12,9 @@ MEL_FN floats multiply_add(floats a, floats b, floats c)
     return vfmaq_f32(c, a, b);
 }
 
-MEL_FN floats slide_1(floats a, floats b)
+MEL_FN floats slide(floats a, float next)
 {
-    return vextq_f32(a, b, 1);
-}
-
-MEL_FN floats slide_2(floats a, floats b)
-{
-    return vextq_f32(a, b, 2);
+    return vextq_f32(a, vdupq_n_f32(next), 1);
 }
 
 MEL_FN void transpose(const uint8_t *from, size_t pitch, floats *to)

@@ -8,19 +8,10 @@
 #define larger _mm256_max_ps
 #define smaller _mm256_min_ps
 
-MEL_FN __m256i middle_of(floats a, floats b)
+MEL_FN floats slide(floats a, float next)
 {
-    return (__m256i)_mm256_permute2f128_ps(a, b, 0x21);
-}
-
-MEL_FN floats slide_1(floats a, floats b)
-{
-    return (floats)_mm256_alignr_epi8(middle_of(a, b), (__m256i)a, 4);
-}
-
-MEL_FN floats slide_2(floats a, floats b)
-{
-    return (floats)_mm256_alignr_epi8(middle_of(a, b), (__m256i)a, 8);
+    floats turned = _mm256_permutevar8x32_ps(a, _mm256_setr_epi32(1, 2, 3, 4, 5, 6, 7, 0));
+    return _mm256_blend_ps(turned, _mm256_set1_ps(next), 0x80);
 }
 
 MEL_FN void transpose(const uint8_t *from, size_t pitch, floats *to)

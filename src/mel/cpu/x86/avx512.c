@@ -8,14 +8,9 @@
 #define larger _mm512_max_ps
 #define smaller _mm512_min_ps
 
-MEL_FN floats slide_1(floats a, floats b)
+MEL_FN floats slide(floats a, float next)
 {
-    return (floats)_mm512_alignr_epi32((__m512i)b, (__m512i)a, 1);
-}
-
-MEL_FN floats slide_2(floats a, floats b)
-{
-    return (floats)_mm512_alignr_epi32((__m512i)b, (__m512i)a, 2);
+    return (floats)_mm512_alignr_epi32((__m512i)_mm512_set1_ps(next), (__m512i)a, 1);
 }
 
 MEL_FN floats load_halves(const uint8_t *low, const uint8_t *high)
