@@ -13,3 +13,12 @@ foreach(threads 8 32 96)
   insitu_embed_glsl(test_vulkan helpers_${threads}_code helpers.comp -DGROUP_SIZE=${threads})
 endforeach()
 insitu_add_vulkan_test(test_vulkan the_helpers*)
+
+if(INSITU_SANITIZE MATCHES address)
+  add_library(keep_loaded MODULE keep_loaded.c)
+  target_compile_options(keep_loaded PRIVATE -fno-sanitize=all)
+  target_link_options(keep_loaded PRIVATE -fno-sanitize=all)
+  insitu_add_lavapipe_test(test_vulkan.leaks "test_vulkan;any_call_*"
+                           LD_PRELOAD=$<TARGET_FILE:keep_loaded> ASAN_OPTIONS=verify_asan_link_order=0
+                           LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp)
+endif()
