@@ -27,7 +27,7 @@ TARGETS = {
     "cuda": "x86-64-linux-cuda-cuda_capability_80",
 }
 
-x, y, c, i, t, xo, yo, xi, yi, lane = (hl.Var(name) for name in "x y c i t xo yo xi yi v".split())
+x, y, c, i, t, xo, yo, xi, yi, lane = (hl.Var() for _ in range(10))
 
 
 @dataclass
@@ -128,16 +128,43 @@ def rows(stages: Stages, lanes: int, stored: str = "", fused: bool = False) -> N
             middle.reorder_storage(c, x, y)
 
 
-def tiles(stages: Stages, threads: tuple[int, int], each: tuple[int, int], shared: bool) -> None:
-    """Each thread does a patch of `each` pixels."""
+def tiles(stages: Stages, threads: tuple[int, int], each: tuple[int, int], stored: str) -> None:
+    """Each thread does a patch of `each` pixels. `stored` is where the middle stage goes."""
     out = interleave(stages).unroll(c)
-    out.tile(x, y, lane, t, *each).vectorize(lane).unroll(t).gpu_tile(
-        x, y, xo, yo, xi, yi, *threads
-    )
-    if shared:
-        middle = stages.middle.compute_at(out, xo).reorder(c, x, y).unroll(c)
-        middle.split(y, y, t, each[1]).reorder(c, t, x, y).unroll(t).gpu_threads(x, y)
+    out.tile(x, y, lane, t, *each).vectorize(lane).unroll(t)
+    out.gpu_tile(x, y, xo, yo, xi, yi, *threads)
+    if stored == "inline":
+        return
+    middle = stages.middle.reorder(c, x, y).unroll(c)
+    middle.split(y, y, t, each[1]).reorder(c, t, x, y).unroll(t)
+    if stored == "shared":
+        middle.compute_at(out, xo).gpu_threads(x, y)
+    else:
+        middle.compute_root().gpu_tile(x, y, xo, yo, xi, yi, *threads)
 
+
+# Inlining a blur over more than a pixel is ten times slower. A resize's footprint has no constant
+# bound, so it cannot be shared.
+BLUR_TILES = [
+    ((128, 2), (1, 1), "inline"),
+    ((58, 2), (1, 4), "shared"),
+    ((122, 1), (1, 8), "shared"),
+]
+TILES = {
+    "sharpen": [
+        ((128, 2), (1, 1), "inline"),
+        ((64, 2), (1, 4), "inline"),
+        ((32, 4), (4, 2), "inline"),
+        ((64, 2), (4, 1), "inline"),
+    ],
+    "blur": BLUR_TILES,
+    "unsharp": BLUR_TILES,
+    "resize": [
+        ((128, 2), (1, 1), "inline"),
+        ((32, 4), (1, 2), "inline"),
+        ((128, 2), (1, 1), "root"),
+    ],
+}
 
 Schedule = Callable[[Stages], None]
 Algorithm = Callable[[Any], Stages]
@@ -159,20 +186,10 @@ def candidates(gpu: bool) -> Iterator[tuple[str, str, Algorithm, Schedule]]:
     for name, algorithm in algorithms.items():
         stored = name != "sharpen"
         if gpu:
-            shapes = [((128, 2), (1, 1), False), ((64, 2), (1, 4), False), ((32, 4), (4, 2), False)]
-            shapes += (
-                [((58, 2), (1, 4), True), ((122, 1), (1, 8), True)]
-                if stored
-                else [((64, 2), (4, 1), False)]
-            )
-            for threads, each, shared in shapes:
-                label = "{}x{} threads of {}x{}".format(*threads, *each) + (", shared" * shared)
-                yield (
-                    name,
-                    label,
-                    algorithm,
-                    partial(tiles, threads=threads, each=each, shared=shared),
-                )
+            for threads, each, place in TILES[name]:
+                label = "{}x{} threads of {}x{}, {}".format(*threads, *each, place)
+                schedule = partial(tiles, threads=threads, each=each, stored=place)
+                yield name, label, algorithm, schedule
             continue
         layouts = (
             [(32, "planar"), (16, "interleaved"), (16, "planar")]

@@ -23,9 +23,10 @@ typedef struct insitu_c_writer {
     uint32_t loop;
     uint32_t end;
     uint32_t lanes;
+    uint32_t copy; /* which of the vectors that one turn of the loop does */
     bool *varying;
     bool *held;        /* the value is needed in a vector register */
-    uint32_t *leaders; /* of a STORE: the first of those that it is interleaved with, or 0 */
+    uint32_t *leaders; /* of an access: the first of those that it moves together with, or 0 */
     uint8_t *masks;    /* a varying BOOL's type in registers: a signed integer, 0 or -1 */
 } insitu_c_writer;
 

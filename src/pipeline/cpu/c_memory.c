@@ -1,6 +1,8 @@
 /* A VECTOR loop's loads and stores: dense, interleaved, or at computed places. */
 #include "pipeline/cpu/c.h"
 
+#include <stdlib.h>
+
 #define PRINT(...) insitu_code_print(writer->out, __VA_ARGS__)
 
 /* The widest stride, in samples, that is done with whole vectors and shuffles. */
@@ -46,7 +48,8 @@ static insitu_snippet first_lane(insitu_c_writer *writer, const insitu_ir *acces
         anchor++;
     const insitu_snippet first = insitu_snippet_of("v%u", writer->code[writer->loop].a);
     PRINT("char *p%u = b%u + %s + i * %d + (%" PRId64 ");\n", writer->temporaries, access->buffer,
-          insitu_c_offset(writer, anchor, first.text).text, access->scale, access->k - anchor->k);
+          insitu_c_offset(writer, anchor, first.text).text, access->scale,
+          access->k - anchor->k + (int64_t)writer->copy * writer->lanes * access->scale);
     return insitu_snippet_of("p%u", writer->temporaries++);
 }
 
@@ -96,9 +99,11 @@ static insitu_snippet each_lane(insitu_c_writer *writer, const insitu_ir *access
 {
     insitu_snippet index = insitu_snippet_of("v%u", access->b);
     if (access->b == writer->loop) {
-        index = insitu_snippet_of("(i32)(v%u + i + l)", writer->code[writer->loop].a);
+        index = insitu_snippet_of("(i32)(v%u + i + l + %u)", writer->code[writer->loop].a,
+                                  writer->copy * writer->lanes);
     } else if (access->b != INSITU_IR_NONE && writer->varying[access->b]) {
-        index = insitu_snippet_of("(i32)w%u[l]", insitu_c_index_of(writer, access));
+        index = insitu_snippet_of("(i32)%s[l]",
+                                  insitu_c_vector(writer, insitu_c_index_of(writer, access)).text);
     }
     PRINT("_Pragma(\"GCC unroll 1\") for (int l = 0; l < %u; l++) ", writer->lanes);
     return insitu_snippet_of("*(%s_ *)(b%u + %s)", insitu_c_types[access->stored], access->buffer,
@@ -110,28 +115,39 @@ static bool may_overread(const insitu_c_writer *writer, const insitu_ir *load)
     return writer->program->buffers[load->buffer].space > INSITU_IR_OUTPUT;
 }
 
+/* Whether the offset can be summed in 64 bits. Offsets of 32 stay within 2^30, so with a small
+ * enough b, the rest of the sum cannot have wrapped. */
+static bool is_plain(const insitu_c_writer *writer, const insitu_ir *load)
+{
+    const insitu_ir *index = &writer->code[load->b];
+    const int64_t most = (1 << 29) / (llabs(load->scale) + 1);
+    return index->low >= -most && index->high <= most;
+}
+
+static insitu_snippet plain_base(insitu_c_writer *writer, const insitu_ir *load)
+{
+    PRINT("char *p%u = b%u + %s;\n", writer->temporaries, load->buffer,
+          insitu_c_offset(writer, load, "0").text);
+    return insitu_snippet_of("p%u", writer->temporaries++);
+}
+
 /* Fetches 32 bits for each of `count` indices, with the sample in the low ones. */
 static insitu_snippet gather_words(insitu_c_writer *writer, const insitu_ir *load,
                                    const char *indices, uint32_t count)
 {
-    const insitu_ir *index = &writer->code[load->b];
     const bool has_a = load->a != INSITU_IR_NONE;
     const bool wide_a = has_a && writer->code[load->a].type == INSITU_IR_I64;
     const bool aligns = insitu_ir_bytes(load->stored) == 1 && !may_overread(writer, load);
-    /* The instruction scales and adds in 64 bits, which is right only if nothing would wrap. */
-    const bool direct = (!has_a || wide_a) && !aligns &&
-                        (load->scale == 1 || load->scale == 2 || load->scale == 4) &&
-                        index->low * load->scale + load->k >= INT32_MIN &&
-                        index->high * load->scale + load->k <= INT32_MAX;
+    const bool direct = !aligns && is_plain(writer, load) &&
+                        (load->scale == 1 || load->scale == 2 || load->scale == 4);
+    const insitu_snippet base = direct   ? plain_base(writer, load)
+                                : wide_a ? insitu_snippet_of("b%u + v%u", load->buffer, load->a)
+                                         : insitu_snippet_of("b%u", load->buffer);
     const uint32_t name = writer->temporaries++;
-    PRINT("u32x%u t%u = {0}; { i32x%u at = %s; const char *base = b%u", count, name, count, indices,
-          load->buffer);
-    if (wide_a)
-        PRINT(" + v%u", load->a);
-    if (direct)
-        PRINT(" + (%" PRId64 ");\n", load->k);
-    else
-        PRINT("; at = at * %d + (i32)(%" PRId64 " + %s);\n", load->scale, load->k,
+    PRINT("u32x%u t%u = {0}; { i32x%u at = %s; const char *base = %s;\n", count, name, count,
+          indices, base.text);
+    if (!direct)
+        PRINT("at = at * %d + (i32)(%" PRId64 " + %s);\n", load->scale, load->k,
               has_a && !wide_a ? insitu_snippet_of("v%u", load->a).text : "0");
     /* The aligned word around a byte lies in the same page. */
     if (aligns)
@@ -184,22 +200,141 @@ static insitu_snippet gather(insitu_c_writer *writer, const insitu_ir *load)
     return insitu_c_convert(writer, both, INSITU_IR_U16, load->stored);
 }
 
+/* Indices go through memory, since loading one is cheaper than extracting it. */
+static uint32_t spill_indices(insitu_c_writer *writer, const insitu_ir *load)
+{
+    const uint32_t index = insitu_c_index_of(writer, load), name = writer->temporaries++;
+    const insitu_ir_type type = writer->code[index].type;
+    PRINT("union { %s all; %s one[%u]; } at%u = {%s}; __asm__(\"\" : \"+m\"(at%u));\n",
+          insitu_c_vector_type(writer, type).text, insitu_c_types[type], writer->lanes, name,
+          insitu_c_vector(writer, index).text, name);
+    return name;
+}
+
+/* Where a load's lanes are: a pointer, and unless it follows the loop, its spilled indices. */
+typedef struct scattered {
+    const insitu_ir *load;
+    insitu_snippet base;
+    uint32_t indices;
+} scattered;
+
+static scattered locate(insitu_c_writer *writer, const insitu_ir *load)
+{
+    if (load->b == writer->loop)
+        return (scattered){load, first_lane(writer, load)};
+    const uint32_t indices = spill_indices(writer, load);
+    return (scattered){load,
+                       is_plain(writer, load) ? plain_base(writer, load)
+                                              : insitu_snippet_of("b%u", load->buffer),
+                       indices};
+}
+
+static insitu_snippet lane_at(const insitu_c_writer *writer, const scattered *from, uint32_t lane,
+                              const char *type)
+{
+    const insitu_ir *load = from->load;
+    const insitu_snippet one = insitu_snippet_of("(i32)at%u.one[%u]", from->indices, lane);
+    const insitu_snippet offset =
+        load->b == writer->loop  ? insitu_snippet_of("%" PRId64, (int64_t)lane * load->scale)
+        : is_plain(writer, load) ? insitu_snippet_of("(i64)%s * %d", one.text, load->scale)
+                                 : insitu_c_offset(writer, load, one.text);
+    return insitu_snippet_of("*(%s *)(%s + %s)", type, from->base.text, offset.text);
+}
+
+static insitu_snippet load_singly(insitu_c_writer *writer, const insitu_ir *load)
+{
+    const scattered from = locate(writer, load);
+    const insitu_snippet type = insitu_snippet_of("%s_", insitu_c_types[load->stored]);
+    const insitu_snippet result = insitu_c_temporary(writer, load->stored);
+    for (uint32_t l = 0; l < writer->lanes; l++)
+        PRINT("%s%s", l ? ", " : "{", lane_at(writer, &from, l, type.text).text);
+    PRINT("};\n");
+    return result;
+}
+
+/* The earliest gather of words that the one at `at` lies within 16 bytes of, in the same block and
+ * with no store or assignment between; or zero if none other shares them. */
+static uint32_t find_neighbour(const insitu_c_writer *writer, uint32_t at)
+{
+    const insitu_ir *load = &writer->code[at];
+    if (insitu_ir_bytes(load->stored) != 4 || load->b == writer->loop ||
+        !may_overread(writer, load) || writer->leaders[at] != 0)
+        return writer->leaders[at];
+    for (uint32_t next = at + 1;
+         writer->code[next].op != INSITU_IR_END && writer->code[next].op != INSITU_IR_LOOP;
+         next++) {
+        const insitu_ir *each = &writer->code[next];
+        if ((each->op == INSITU_IR_STORE && each->buffer == load->buffer) ||
+            (each->op == INSITU_IR_ASSIGN && (each->a == load->a || each->a == load->b)))
+            break;
+        const int64_t gap = each->k - load->k;
+        if (same_row(load, each) && writer->held[next] && writer->leaders[next] == 0 && gap > 0 &&
+            gap < 16 && gap % 4 == 0)
+            writer->leaders[next] = writer->leaders[at] = at;
+    }
+    return writer->leaders[at];
+}
+
+static void unpack(insitu_c_writer *writer, const char *to, const char *a, const char *b,
+                   const uint32_t *pattern)
+{
+    PRINT("f32x%u %s = SHUFFLE(u32x%u, %s, %s", writer->lanes, to, writer->lanes, a, b);
+    for (uint32_t l = 0; l < writer->lanes; l++)
+        PRINT(", %u", l / 4 * 4 + pattern[l % 4] % 4 + pattern[l % 4] / 4 * writer->lanes);
+    PRINT(");\n");
+}
+
+/* Loads 16 bytes for each lane, as for the channels of a pixel, and begins to transpose them. */
+static void load_quads(insitu_c_writer *writer, const insitu_ir *load, const char *name)
+{
+    static const uint32_t halves[2][4] = {{0, 4, 1, 5}, {2, 6, 3, 7}};
+    const scattered from = locate(writer, load);
+    insitu_snippet rows[4];
+    for (uint32_t row = 0; row < 4; row++) {
+        rows[row] = insitu_c_temporary(writer, INSITU_IR_F32);
+        const insitu_snippet first = lane_at(writer, &from, row, "f32x4");
+        if (writer->lanes == 4)
+            PRINT("%s;\n", first.text);
+        else
+            PRINT("({ f32x%u r; __asm__(\"vmovups %%1,%%x0\" : \"=v\"(r) : \"m\"(%s)); r; });\n",
+                  writer->lanes, first.text);
+        for (uint32_t quad = 1; quad < writer->lanes / 4; quad++)
+            PRINT("__asm__(\"%s $%u,%%1,%%0,%%0\" : \"+v\"(%s) : \"m\"(%s));\n",
+                  writer->level == INSITU_CPU_AVX2 ? "vinsertf128" : "vinsertf32x4", quad,
+                  rows[row].text, lane_at(writer, &from, 4 * quad + row, "f32x4").text);
+    }
+    for (uint32_t i = 0; i < 4; i++)
+        unpack(writer, insitu_snippet_of("%s_%u", name, i).text, rows[i / 2 * 2].text,
+               rows[i / 2 * 2 + 1].text, halves[i % 2]);
+}
+
+static insitu_snippet load_from_quads(insitu_c_writer *writer, uint32_t at, uint32_t leader)
+{
+    static const uint32_t pairs[2][4] = {{0, 1, 4, 5}, {2, 3, 6, 7}};
+    const insitu_ir *load = &writer->code[at];
+    const insitu_snippet name = insitu_snippet_of("q%u_%u", leader, writer->copy);
+    if (at == leader)
+        load_quads(writer, load, name.text);
+    const uint32_t word = (uint32_t)(load->k - writer->code[leader].k) / 4;
+    const insitu_snippet result = insitu_snippet_of("t%u", writer->temporaries++);
+    unpack(writer, result.text, insitu_snippet_of("%s_%u", name.text, word / 2).text,
+           insitu_snippet_of("%s_%u", name.text, word / 2 + 2).text, pairs[word % 2]);
+    return insitu_snippet_of("(%s)%s", insitu_c_vector_type(writer, load->stored).text,
+                             result.text);
+}
+
 void insitu_c_vector_load(insitu_c_writer *writer, uint32_t at)
 {
     const insitu_ir *load = &writer->code[at];
-    const insitu_snippet type = insitu_c_vector_type(writer, load->stored);
-    const uint32_t stride = small_stride(writer, load);
+    const uint32_t stride = small_stride(writer, load), leader = find_neighbour(writer, at);
     const bool gathers = insitu_c_is_x86(writer) && load->b != writer->loop &&
                          (insitu_ir_bytes(load->stored) != 2 || may_overread(writer, load));
-    if (stride != 0 || gathers) {
-        const insitu_snippet value =
-            stride ? load_strided(writer, load, stride) : gather(writer, load);
-        PRINT("%s w%u = %s;\n", type.text, at, value.text);
-        return;
-    }
-    PRINT("%s w%u; { %s lanes[%u]; ", type.text, at, insitu_c_types[load->stored], writer->lanes);
-    const insitu_snippet place = each_lane(writer, load);
-    PRINT("lanes[l] = %s; w%u = *(%s *)lanes; }\n", place.text, at, type.text);
+    const insitu_snippet value = stride != 0   ? load_strided(writer, load, stride)
+                                 : leader != 0 ? load_from_quads(writer, at, leader)
+                                 : gathers     ? gather(writer, load)
+                                               : load_singly(writer, load);
+    PRINT("%s %s = %s;\n", insitu_c_vector_type(writer, load->stored).text,
+          insitu_c_vector(writer, at).text, value.text);
 }
 
 /* Finds the stores that, with the one at `at`, write every sample of a run: `group` lists them by

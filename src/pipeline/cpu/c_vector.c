@@ -1,9 +1,11 @@
 /* A VECTOR loop gets as many lanes as its widest values have in one register. Scalar N is vN, and
- * vector N is wN. */
+ * vector N is wN_COPY. */
 #include "pipeline/cpu/c.h"
 #include "pipeline/cpu/lanes.h"
 
 #define PRINT(...) insitu_code_print(writer->out, __VA_ARGS__)
+
+#define MOST_COPIED 16 /* instructions */
 
 bool insitu_c_is_x86(const insitu_c_writer *writer)
 {
@@ -23,7 +25,7 @@ insitu_snippet insitu_c_vector_type(const insitu_c_writer *writer, insitu_ir_typ
 insitu_snippet insitu_c_vector(const insitu_c_writer *writer, uint32_t value)
 {
     if (writer->varying[value])
-        return insitu_snippet_of("w%u", value);
+        return insitu_snippet_of("w%u_%u", value, writer->copy);
     /* Subtracting zero keeps the sign of a zero. */
     return insitu_snippet_of("(v%u - (%s){0})", value,
                              insitu_c_vector_type(writer, writer->code[value].type).text);
@@ -177,8 +179,8 @@ static void emit_condition(insitu_c_writer *writer, uint32_t at)
     insitu_snippet b = logical ? mask(writer, each->b, type) : insitu_c_vector(writer, each->b);
     const insitu_snippet name = insitu_c_vector_type(writer, type);
     writer->masks[at] = (uint8_t)type;
-    PRINT("%s w%u = (%s)(%s %s %s);\n", name.text, at, name.text, a.text,
-          insitu_c_operator(each->op), b.text);
+    PRINT("%s %s = (%s)(%s %s %s);\n", name.text, insitu_c_vector(writer, at).text, name.text,
+          a.text, insitu_c_operator(each->op), b.text);
 }
 
 static insitu_snippet first_operand(insitu_c_writer *writer, const insitu_ir *each)
@@ -202,7 +204,7 @@ static void emit_number(insitu_c_writer *writer, uint32_t at)
     const insitu_snippet type = insitu_c_vector_type(writer, each->type);
     const insitu_snippet a = first_operand(writer, each);
     insitu_snippet b = each->b == INSITU_IR_NONE ? a : insitu_c_vector(writer, each->b);
-    PRINT("%s w%u = ", type.text, at);
+    PRINT("%s %s = ", type.text, insitu_c_vector(writer, at).text);
     switch (each->op) {
     case INSITU_IR_MIN:
     case INSITU_IR_MAX:
@@ -236,12 +238,11 @@ static void emit_number(insitu_c_writer *writer, uint32_t at)
 static void emit_instruction(insitu_c_writer *writer, uint32_t at)
 {
     const insitu_ir *each = &writer->code[at];
-    if (!writer->varying[at])
-        insitu_c_scalar(writer, at);
-    else if (each->op == INSITU_IR_STORE)
+    if (each->op == INSITU_IR_STORE)
         insitu_c_vector_store(writer, at);
     else if (each->op == INSITU_IR_ASSIGN)
-        PRINT("w%u = %s;\n", each->a, insitu_c_vector(writer, each->b).text);
+        PRINT("%s = %s;\n", insitu_c_vector(writer, each->a).text,
+              insitu_c_vector(writer, each->b).text);
     else if (!writer->held[at])
         return;
     else if (each->op == INSITU_IR_LOAD)
@@ -302,26 +303,55 @@ static uint32_t choose_lanes(insitu_c_writer *writer)
     return lanes <= longest ? lanes : 0;
 }
 
+/* An inner loop does little in each step but count and find addresses, and each waits for the sum
+ * before. Several vectors side by side share the first and hide the second. */
+static uint32_t choose_copies(const insitu_c_writer *writer)
+{
+    uint32_t vectors = 0;
+    bool loops = false;
+    for (uint32_t at = writer->loop + 1; at < writer->end; at++) {
+        vectors += writer->varying[at];
+        loops = loops || writer->code[at].op == INSITU_IR_LOOP;
+    }
+    const insitu_ir *loop = &writer->code[writer->loop];
+    const int64_t longest = writer->code[loop->b].high - writer->code[loop->a].low;
+    return loops && vectors <= MOST_COPIED && loop->count == 0 &&
+                   longest >= 8 * (int64_t)writer->lanes
+               ? 4
+               : 1;
+}
+
+static void emit_vectors(insitu_c_writer *writer, uint32_t copies)
+{
+    const uint32_t start = writer->loop, lanes = writer->lanes, step = copies * lanes;
+    const uint32_t first = writer->code[start].a, limit = writer->code[start].b;
+    /* The last turn moves inwards, and repeats some of the work of the one before. */
+    PRINT("if ((i64)v%u - v%u >= %u) for (i64 i = 0, last = (i64)v%u - v%u - %u;; "
+          "i = i + %u < last ? i + %u : last) {\n",
+          limit, first, step, limit, first, step, step, step);
+    for (writer->copy = 0; writer->held[start] && writer->copy < copies; writer->copy++) {
+        PRINT("i32x%u %s = (i32)(v%u + i) + (i32x%u)", lanes, insitu_c_vector(writer, start).text,
+              first, lanes);
+        for (uint32_t lane = 0; lane < lanes; lane++)
+            PRINT("%s%u", lane ? ", " : "{", writer->copy * lanes + lane);
+        PRINT("};\n");
+    }
+    for (uint32_t at = start + 1; at < writer->end; at++) {
+        if (!writer->varying[at])
+            insitu_c_scalar(writer, at);
+        for (writer->copy = 0; writer->varying[at] && writer->copy < copies; writer->copy++)
+            emit_instruction(writer, at);
+    }
+    PRINT("if (i == last) break;\n} else ");
+}
+
 void insitu_c_vector_loop(insitu_c_writer *writer, uint32_t start)
 {
     const uint32_t first = writer->code[start].a, limit = writer->code[start].b;
     writer->loop = start;
     writer->end = insitu_ir_end_of(writer->kernel, start);
-    const uint32_t lanes = writer->lanes = choose_lanes(writer);
-    if (lanes != 0) {
-        /* The last vector moves inwards, and repeats some of the work of the one before. */
-        PRINT("if ((i64)v%u - v%u >= %u) for (i64 i = 0, last = (i64)v%u - v%u - %u;; "
-              "i = i + %u < last ? i + %u : last) {\n",
-              limit, first, lanes, limit, first, lanes, lanes, lanes);
-        if (writer->held[start]) {
-            PRINT("i32x%u w%u = (i32)(v%u + i) + (i32x%u){0", lanes, start, first, lanes);
-            for (uint32_t lane = 1; lane < lanes; lane++)
-                PRINT(", %u", lane);
-            PRINT("};\n");
-        }
-        for (uint32_t at = start + 1; at < writer->end; at++)
-            emit_instruction(writer, at);
-        PRINT("if (i == last) break;\n} else ");
-    }
+    writer->lanes = choose_lanes(writer);
+    if (writer->lanes != 0)
+        emit_vectors(writer, choose_copies(writer));
     PRINT("for (i32 v%u = v%u; v%u < v%u; v%u++) {\n", start, first, start, limit, start);
 }

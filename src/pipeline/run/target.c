@@ -66,6 +66,9 @@ static bool flushes_as_defined(insitu_device *device)
             run_on(device, pipeline, *words) == INSITU_OK &&
             memcmp(words, corners, sizeof words) == 0;
         trying = false;
+        for (size_t i = 0; i < CORNER_COUNT; i++)
+            INSITU_TRACE("%s: %08x and %08x give the product %08x and the sum %08x",
+                         device->info.name, words[i][0], words[i][1], words[i][2], words[i][3]);
         insitu_pipeline_destroy(pipeline);
         int untried = UNTRIED;
         atomic_compare_exchange_strong(&device->flushing, &untried,

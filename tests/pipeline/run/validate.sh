@@ -1,6 +1,6 @@
 #!/bin/sh
-# Gives every kernel of every pipeline in a folder to the maker's own checker.
-# Usage: validate.sh EMIT_PIPELINE ptxas|spirv-val FOLDER [MORE_PATH]
+# Gives every kernel of every pipeline in a folder to a checker, or to a compiler for another processor.
+# Usage: validate.sh EMIT_PIPELINE ptxas|spirv-val|gcc|clang|aarch64-linux-gnu-gcc FOLDER [MORE_PATH]
 set -eu
 emit=$1 checker=$2 folder=$3
 PATH=$PATH${4:+:$4}
@@ -14,12 +14,16 @@ trap 'rm -rf "$work"' EXIT
 for pipeline in "$folder"/*.pipe; do
     "$emit" "$pipeline" "$work/$(basename "$pipeline" .pipe)"
 done
-if [ "$checker" = ptxas ]; then
-    for kernel in "$work"/*.ptx; do
-        ptxas -O0 --gpu-name sm_75 --warning-as-error "$kernel" -o "$work/binary"
-    done
-else
-    for kernel in "$work"/*.spv; do
-        spirv-val --target-env vulkan1.1 "$kernel"
-    done
-fi
+case $checker in
+ptxas) ending=.ptx options="-O0 --gpu-name sm_75 --warning-as-error -o $work/binary" ;;
+spirv-val) ending=.spv options="--target-env vulkan1.1" ;;
+aarch64*) ending=neon.c options="-O1 -w -c -o $work/binary" ;;
+*)
+    [ "$(uname -m)" = x86_64 ] || exit 77
+    ending=avx512.c options="-O1 -w -c -mavx512bw -mavx512dq -mavx512vl -mavx512vbmi -o $work/binary"
+    ;;
+esac
+for kernel in "$work"/*"$ending"; do
+    # shellcheck disable=SC2086
+    "$checker" $options "$kernel"
+done
