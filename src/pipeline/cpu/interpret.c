@@ -38,6 +38,7 @@ typedef struct machine {
     int64_t *scalars;
     uint32_t loop; /* the VECTOR loop that is running, and the lanes of this strip */
     uint32_t lanes;
+    void (*step)(const struct machine *run, uint32_t at);
 } machine;
 
 /* A strip is used again once its value is dead, which keeps the strips in the cache. A value from
@@ -195,11 +196,13 @@ static bool compute_unsigned(insitu_ir_op op, size_t count, lane *restrict to, c
 
 static void wrap(insitu_ir_type type, size_t count, lane *to)
 {
-    const uint32_t spare = 32 - 8 * insitu_ir_bytes(type);
-    if (spare != 0 && insitu_ir_signed(type))
-        EACH(i, (int32_t)(to[l].u << spare) >> spare);
-    else if (spare != 0)
-        EACH(u, to[l].u & UINT32_MAX >> spare);
+    if (insitu_ir_bytes(type) == 4)
+        return;
+    const uint32_t mask = insitu_ir_bytes(type) == 1 ? 0xFF : 0xFFFF;
+    const uint32_t sign = insitu_ir_signed(type) ? mask / 2 + 1 : 0;
+    uint32_t *bits = &to->u;
+    for (size_t l = 0; l < count; l++)
+        bits[l] = ((bits[l] & mask) ^ sign) - sign;
 }
 
 static void compute(const insitu_ir *each, insitu_ir_type from, size_t count, lane *restrict to,
@@ -328,6 +331,14 @@ static void step_strip(const machine *run, uint32_t at)
                 operand(run, each->b, 1), operand(run, each->c, 2));
 }
 
+#if defined(__x86_64__)
+__attribute__((target("avx2"), flatten)) static void step_strip_avx2(const machine *run,
+                                                                     uint32_t at)
+{
+    step_strip(run, at);
+}
+#endif
+
 static lane scalar(const machine *run, uint32_t value)
 {
     return (lane){value == INSITU_IR_NONE ? 0 : (uint32_t)run->scalars[value]};
@@ -407,7 +418,7 @@ static void run_block(machine *run, uint32_t at, uint32_t end)
             run_loop(run, at);
             at = run->notes[at].end;
         } else if (run->notes[at].strip != NO_STRIP) {
-            step_strip(run, at);
+            run->step(run, at);
         } else {
             run->scalars[at] = step_scalar(run, each);
         }
@@ -419,5 +430,10 @@ void insitu_interpreter_run(const insitu_interpreter *interpreter, const uint32_
 {
     machine run = {interpreter->kernel->code, interpreter->notes, words, buffers, group, memory};
     run.scalars = (int64_t *)(run.strips + interpreter->strip_count);
+    run.step = step_strip;
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx2"))
+        run.step = step_strip_avx2;
+#endif
     run_block(&run, 0, interpreter->kernel->length);
 }
