@@ -17,4 +17,4 @@ if(TARGET cuda_sim)
   insitu_add_test(python.cuda-sim "${pytest};sim.tmp" ${environment} INSITU_TEST_DEVICE=cuda
                   INSITU_TEST_SLOW=1 LD_LIBRARY_PATH=$<TARGET_FILE_DIR:cuda_sim>)
 endif()
-# insitu_add_lavapipe_test(python.vulkan "${pytest};vulkan.tmp" ${environment})
+insitu_add_lavapipe_test(python.vulkan "${pytest};vulkan.tmp" ${environment})
