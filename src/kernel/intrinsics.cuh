@@ -12,6 +12,20 @@ typedef unsigned long long u64;
 
 #define INSITU_KERNEL_ARGS const __grid_constant__ insitu_kernel_args args
 
+/* Asks for `groups` resident on a multiprocessor, or as many as this chip can hold. */
+#if defined(__CUDA_ARCH__) &&                                                                      \
+    (__CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000)
+#define RESIDENT_THREADS 2048
+#define RESIDENT_GROUPS 32
+#else
+#define RESIDENT_THREADS 1024
+#define RESIDENT_GROUPS 16
+#endif
+#define LESSER(a, b) ((a) < (b) ? (a) : (b))
+#define LAUNCH_BOUNDS(threads, groups)                                                             \
+    __launch_bounds__(threads,                                                                     \
+                      LESSER(groups, LESSER(RESIDENT_GROUPS, RESIDENT_THREADS / (threads))))
+
 template <typename Constants>
 INSITU_FN Constants constants_of(const insitu_kernel_args &args)
 {

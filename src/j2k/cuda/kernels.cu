@@ -7,7 +7,7 @@
 #include "j2k/gpu/wavelet_rows.h"
 
 #define ENTRY(name, least_groups)                                                                  \
-    extern "C" __global__ void __launch_bounds__(name::GROUP_SIZE, least_groups)                   \
+    extern "C" __global__ void LAUNCH_BOUNDS(name::GROUP_SIZE, least_groups)                       \
         insitu_j2k_##name(INSITU_KERNEL_ARGS)                                                      \
     {                                                                                              \
         name::run(args, constants_of<insitu_j2k_launch>(args));                                    \

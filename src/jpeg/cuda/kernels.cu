@@ -73,7 +73,7 @@ INSITU_FN block_job transform_tile(const tile_job &job, Prepare prepare)
     return block;
 }
 
-extern "C" __global__ void __launch_bounds__(TILE_BLOCKS, TILES_PER_PROCESSOR)
+extern "C" __global__ void LAUNCH_BOUNDS(TILE_BLOCKS, TILES_PER_PROCESSOR)
     insitu_jpeg_code(INSITU_KERNEL_ARGS)
 {
     const tile_job job = open_tile(args);
@@ -109,7 +109,7 @@ extern "C" __global__ void __launch_bounds__(INSITU_JPEG_JOIN_THREADS)
     join_segments(args);
 }
 
-extern "C" __global__ void __launch_bounds__(TILE_BLOCKS, TILES_PER_PROCESSOR)
+extern "C" __global__ void LAUNCH_BOUNDS(TILE_BLOCKS, TILES_PER_PROCESSOR)
     insitu_jpeg_count(INSITU_KERNEL_ARGS)
 {
     const tile_job job = open_tile(args);

@@ -15,7 +15,7 @@ INSITU_FN void start_samples(const tile_note &note, f32 *lines)
 }
 
 /* A tile's samples arrive while the rows of the one before it are transformed. */
-extern "C" __global__ void __launch_bounds__(THREADS, INSITU_MEL_GROUPS_PER_PROCESSOR)
+extern "C" __global__ void LAUNCH_BOUNDS(THREADS, INSITU_MEL_GROUPS_PER_PROCESSOR)
     insitu_mel_transform(INSITU_KERNEL_ARGS)
 {
     auto constants = constants_of<insitu_mel_constants>(args);
@@ -120,7 +120,7 @@ INSITU_FN void raise_cells(const strip &features, u32 band_count, u32 first, u32
 
 /* A warp takes a tile, or in a small batch a group does. The last tiles come first, as the
  * likeliest to be in the cache. */
-extern "C" __global__ void __launch_bounds__(INSITU_MEL_CELL_THREADS, 8)
+extern "C" __global__ void LAUNCH_BOUNDS(INSITU_MEL_CELL_THREADS, 8)
     insitu_mel_raise(INSITU_KERNEL_ARGS)
 {
     auto constants = constants_of<insitu_mel_constants>(args);
