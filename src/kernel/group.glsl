@@ -14,7 +14,7 @@ shared u32 group_exchange[GROUP_SIZE];
 #if INSITU_PLAIN
 
 /* Defines `u32 name(u32 value, out u32 total)`, an inclusive scan whose identity is zero. */
-#define GROUP_SCAN(name, join) \
+#define GROUP_SCAN(name, join, subgroup_scan, subgroup_total) \
     u32 name(u32 value, out u32 total) \
     { \
         u32 thread = thread_index(); \
@@ -34,24 +34,12 @@ shared u32 group_exchange[GROUP_SIZE];
 
 #else
 
-/* Shuffles, because NVIDIA's driver makes each of its own scans and sums a subroutine. */
-#define GROUP_SCAN(name, join) \
-    u32 name##_in_subgroup(u32 value) \
-    { \
-        [[unroll]] for (u32 reach = 1U; reach < 128U; reach *= 2U) { \
-            if (reach < SUBGROUP_SIZE) { \
-                u32 earlier = subgroupShuffleUp(value, reach); \
-                value = gl_SubgroupInvocationID >= reach ? join(value, earlier) : value; \
-            } \
-        } \
-        return value; \
-    } \
+#define GROUP_SCAN(name, join, subgroup_scan, subgroup_total) \
     u32 name(u32 value, out u32 total) \
     { \
-        const u32 subgroups = GROUP_SIZE / SUBGROUP_SIZE; \
-        u32 scanned = name##_in_subgroup(value); \
-        if (subgroups == 1U) { \
-            total = subgroupShuffle(scanned, SUBGROUP_SIZE - 1U); \
+        u32 scanned = subgroup_scan(value); \
+        if (SUBGROUP_SIZE == GROUP_SIZE) { \
+            total = subgroup_total(value); \
             return scanned; \
         } \
         if (gl_SubgroupInvocationID == SUBGROUP_SIZE - 1U) \
@@ -59,16 +47,9 @@ shared u32 group_exchange[GROUP_SIZE];
         barrier(); \
         total = 0U; \
         u32 before = 0U; \
-        if (subgroups > 8U && subgroups <= SUBGROUP_SIZE) { \
-            u32 sums = name##_in_subgroup(group_exchange[gl_SubgroupInvocationID % subgroups]); \
-            total = subgroupShuffle(sums, subgroups - 1U); \
-            before = subgroupShuffle(sums, max(gl_SubgroupID, 1U) - 1U); \
-            before = gl_SubgroupID == 0U ? 0U : before; \
-        } else { \
-            [[unroll]] for (u32 i = 0U; i < subgroups; i++) { \
-                before = i == gl_SubgroupID ? total : before; \
-                total = join(total, group_exchange[i]); \
-            } \
+        [[unroll]] for (u32 i = 0U; i < GROUP_SIZE / SUBGROUP_SIZE; i++) { \
+            before = i == gl_SubgroupID ? total : before; \
+            total = join(total, group_exchange[i]); \
         } \
         barrier(); \
         return join(before, scanned); \
@@ -76,9 +57,9 @@ shared u32 group_exchange[GROUP_SIZE];
 
 #endif
 
-GROUP_SCAN(group_inclusive_add, GROUP_ADD)
-GROUP_SCAN(group_inclusive_max, max)
-GROUP_SCAN(group_inclusive_or, GROUP_OR)
+GROUP_SCAN(group_inclusive_add, GROUP_ADD, subgroupInclusiveAdd, subgroupAdd)
+GROUP_SCAN(group_inclusive_max, max, subgroupInclusiveMax, subgroupMax)
+GROUP_SCAN(group_inclusive_or, GROUP_OR, subgroupInclusiveOr, subgroupOr)
 
 /* The sum over the threads before this one. */
 u32 group_exclusive_add(u32 value, out u32 total)
