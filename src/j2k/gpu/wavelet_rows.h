@@ -150,15 +150,14 @@ INSITU_FN fetched_row fetch_pixels(reader from, u64 address, int bytes)
     words.excess = U32(address) & 3U;
     u64 first = address - words.excess - 8U;
     int end = 2 * bytes + 2;
-    bool has_before = has_column(from.readable, 1);
     bool has_after = has_column(from.readable, COLUMNS - 1);
+    u32 wanted = (1U << end) - 4U;
+    wanted |= has_column(from.readable, 1) ? 3U : 0U;
+    wanted |= U32(has_after || words.excess != 0U) << end;
+    wanted |= U32(has_after && words.excess + U32(bytes) > 4U) << (end + 1);
     UNROLL
-    for (int i = 0; i <= FETCHED_WORDS; i++) {
-        bool wanted = i < 2 ? has_before
-                            : i < end || (i == end && (has_after || words.excess != 0U)) ||
-                                  (i == end + 1 && has_after && words.excess + U32(bytes) > 4U);
-        words.at[i] = wanted ? read_u32(first + U32(4 * i)) : 0U;
-    }
+    for (int i = 0; i <= FETCHED_WORDS; i++)
+        words.at[i] = (wanted & 1U << i) != 0U ? read_u32(first + U32(4 * i)) : 0U;
     return words;
 }
 
