@@ -79,7 +79,8 @@ def main(command: str, speech: Path, folder: Path) -> None:
     path = folder / "clip.wav"
     clip = write_clip(speech / "jfk.wav", path)
     table = None
-    for bands in (80, 128):
+    # The row with a target comes last: the peers were seen to be slower in the first row.
+    for bands in (128, 80):
         insitu("mel", path, "--mels", bands, "-o", folder / "clip.npy")
         ours = np.load(folder / "clip.npy")
         times = {}

@@ -140,21 +140,6 @@ void forget_extremes()
         tile_peak = 0U;
 }
 
-/* A subgroup gives all its cells one low: too low a figure only costs a second look. */
-void note_low(u32 cell, u32 low)
-{
-#if INSITU_PLAIN
-    atomicMin(cell_lows[cell], low);
-#else
-    low = subgroupMin(low);
-    u32 first = subgroupMin(cell);
-    u32 last = subgroupMax(cell);
-    if (subgroupElect())
-        for (u32 i = first; i <= last; i++)
-            atomicMin(cell_lows[i], low);
-#endif
-}
-
 /* Scales the logs of a strip that has frames. `peak` is the thread's own. */
 vec4 scale_logs(vec4 logs, u32 count, u32 band, inout u32 peak)
 {
@@ -165,7 +150,7 @@ vec4 scale_logs(vec4 logs, u32 count, u32 band, inout u32 peak)
     u32 high = max(max(ranks.x, ranks.y), max(ranks.z, ranks.w));
     bool finite = low > insitu_mel_rank(0xFF800000U) && high < insitu_mel_rank(0x7F800000U);
     peak = max(peak, finite ? high : INSITU_MEL_POISONED);
-    note_low(band / INSITU_MEL_CELL_BANDS, low);
+    atomicMin(cell_lows[band / INSITU_MEL_CELL_BANDS], low);
     return values;
 }
 
