@@ -39,6 +39,10 @@ typedef union insitu_jpeg_own_codes {
     } built;
 } insitu_jpeg_own_codes;
 
+/* A thread's private words: its block's samples, then its terms, then its bits. Terms begin at
+ * INSITU_JPEG_TERMS_WORD, far enough on that the bits never overtake the terms still to code. */
+#define INSITU_JPEG_TERMS_WORD 26
+#define INSITU_JPEG_BLOCK_WORDS (INSITU_JPEG_TERMS_WORD + 33)
 #define INSITU_JPEG_LOOKUP_WORDS 544
 
 /* A coding group's shared memory. */

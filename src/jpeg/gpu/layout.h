@@ -82,9 +82,4 @@ INSITU_STRUCT(insitu_jpeg_gpu_tables)
 /* A DHT segment, less its symbols. */
 #define INSITU_JPEG_DHT_BYTES 21U
 
-/* A thread's private words: its block's samples, then its terms, then its bits. Terms begin at
- * INSITU_JPEG_TERMS_WORD, far enough on that the bits never overtake the terms still to code. */
-#define INSITU_JPEG_TERMS_WORD 26
-#define INSITU_JPEG_BLOCK_WORDS (INSITU_JPEG_TERMS_WORD + 33)
-
 #endif

@@ -7,7 +7,7 @@ u32 pack_bytes(u32 a, u32 b, u32 c, u32 d)
 
 u32 byte_of(u32 word, u32 index)
 {
-    return word >> 8U * index & 0xFFU;
+    return bitfieldExtract(word, I32(8U * index), 8);
 }
 
 /* Eight bytes at any alignment. */

@@ -9,7 +9,7 @@
 
 #include "jpeg/gpu/layout.h"
 
-/* A multiple of the blocks in every kind of MCU, whose words fit 32 KiB of shared memory. */
+/* A multiple of the blocks in every kind of MCU, whose terms fit 16 KiB of shared memory. */
 #define INSITU_JPEG_TILE_BLOCKS 96
 
 #define INSITU_JPEG_PACKED_SEGMENT_BYTES 16U

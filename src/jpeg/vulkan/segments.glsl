@@ -30,11 +30,10 @@ void write_words(u32 order, u32 order_end, u32 offset, u32 segment_bits, u32_arr
     if (left <= 0)
         return;
     u32 at = (offset + skipped) / 32U;
-    u32 source = thread;
+    u32 source = 0U;
     u32 word;
-    [[dont_unroll]] for (u32 high = words[source];; left -= 32) {
-        source += TILE_BLOCKS;
-        u32 low = words[source];
+    [[dont_unroll]] for (u32 high = coded[0];; left -= 32) {
+        u32 low = coded[++source];
         word = U32(packUint2x32(uvec2(low, high)) << skipped >> 32);
         high = low;
         if (left <= 32)
@@ -71,7 +70,7 @@ void announce(segment_span span, u64 bits_offset, u32 bit_count)
 void write_segments(u32 order, segment_span span, u32 bit_count)
 {
     bit_counts[order] = bit_count;
-    first_words[order] = words[thread];
+    first_words[order] = bit_count != 0U ? coded[0] : 0U;
     barrier();
     u32 total;
     bits_before[thread] = group_exclusive_add(bit_counts[thread], total);

@@ -4,10 +4,9 @@
 /* By component and entry: code << 8 | length, or a count. */
 shared u32 entries[2U * INSITU_JPEG_ENTRIES];
 
-/* The thread's words fill from the top. */
 struct bit_writer {
     u32 first_entry; /* its component's */
-    u32 written;     /* as an index into `words` */
+    u32 written;     /* words of `coded` */
     u64 bits;        /* the latest are lowest */
     u32 count;       /* of those not yet written */
 };
@@ -26,14 +25,13 @@ void put(bool counts, inout bit_writer writer, u32 entry, i32 value, u32 size)
     writer.count += bit_count;
     if (writer.count >= 32U) {
         writer.count -= 32U;
-        words[writer.written] = U32(writer.bits >> writer.count);
-        writer.written += TILE_BLOCKS;
+        coded[writer.written++] = U32(writer.bits >> writer.count);
     }
 }
 
 i32 term_at(i32 upper, i32 bit)
 {
-    u32 pair = WORD(U32(INSITU_JPEG_TERMS_WORD + 31 - bit), thread);
+    u32 pair = WORD(U32(31 - max(bit, 0)), thread);
     return bitfieldExtract(I32(pair), 16 * upper, 16);
 }
 
@@ -56,10 +54,10 @@ void walk_half(bool counts, inout bit_writer writer, i32 upper, u32 nonzero, ino
     } while (nonzero != 0U);
 }
 
-/* Returns the block's bit count. Zeros follow its bits, for a whole word at least. */
+/* Returns the block's bit count. */
 u32 walk_block(bool counts, u32 chroma, uvec2 nonzero, i32 dc_difference)
 {
-    bit_writer writer = {chroma * INSITU_JPEG_ENTRIES, thread, 0UL, 0U};
+    bit_writer writer = {chroma * INSITU_JPEG_ENTRIES, 0U, 0UL, 0U};
     u32 size = insitu_jpeg_value_size(dc_difference);
     put(counts, writer, INSITU_JPEG_ENTRY_DC + size, dc_difference, size);
     i32 last = 31;
@@ -77,7 +75,7 @@ u32 walk_block(bool counts, u32 chroma, uvec2 nonzero, i32 dc_difference)
         put(counts, writer, INSITU_JPEG_ENTRY_END_OF_BLOCK, 0, 0U);
     if (counts)
         return 0U;
-    words[writer.written] = U32(writer.bits << 32U - writer.count);
-    words[writer.written + TILE_BLOCKS] = 0U;
-    return (writer.written - thread) / (TILE_BLOCKS / 32U) + writer.count;
+    coded[writer.written] = U32(writer.bits << 32U - writer.count);
+    coded[writer.written + 1U] = 0U;
+    return 32U * writer.written + writer.count;
 }

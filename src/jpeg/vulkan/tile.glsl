@@ -4,9 +4,13 @@
 
 #define TILE_BLOCKS uint(GROUP_SIZE)
 
-/* A thread stays in one bank. */
-shared u32 words[INSITU_JPEG_BLOCK_WORDS * GROUP_SIZE];
+/* A thread's block: its samples, and then its terms. A thread stays in one bank. */
+shared u32 words[32 * GROUP_SIZE];
 #define WORD(index, thread) words[(index) * TILE_BLOCKS + (thread)]
+
+/* The block's bits, each word filled from the top, and then zeros for a whole word at least. Few
+ * blocks need more than a few words, and in shared memory the rest would keep other groups out. */
+u32 coded[INSITU_JPEG_BLOCK_BITS / 32U + 2U];
 
 u32 thread;
 insitu_jpeg_tile tile;

@@ -3,8 +3,8 @@
 /* By component, in column order. */
 shared vec4 reciprocals[2 * 16];
 
-/* The terms themselves are in the thread's words from INSITU_JPEG_TERMS_WORD: word k holds terms k
- * and k + 32 of the zigzag order. */
+/* The terms themselves are in the thread's words: word k holds terms k and k + 32 of the
+ * zigzag order. */
 struct block_terms {
     i32 dc;
     uvec2 nonzero; /* terms 1..31 and 32..63, the earliest in the highest bit */
@@ -42,7 +42,7 @@ block_terms transform_block(u32 chroma)
     [[unroll]] for (u32 k = 0U; k < 32U; k++) {
         u32 pair = bitfieldInsert(quantised[insitu_jpeg_zigzag(k)],
                                   quantised[insitu_jpeg_zigzag(k + 32U)], 16, 16);
-        WORD(INSITU_JPEG_TERMS_WORD + k, thread) = pair;
+        WORD(k, thread) = pair;
         /* A term that is not zero has a 1 among its low 15 bits, which then carry. */
         flags[k / 16U] |= (pair & 0x7FFF7FFFU) + 0x7FFF7FFFU >> k % 16U & 0x80008000U >> k % 16U;
     }
