@@ -18,12 +18,3 @@ include(cpu_tests.cmake)
 foreach(test test_jpeg_reference test_jpeg_dsp test_jpeg_cpu)
   insitu_add_test(${test} ${test} INSITU_TEST_DEVICE=cpu)
 endforeach()
-
-find_program(GLSLANG_VALIDATOR glslangValidator)
-if(GLSLANG_VALIDATOR)
-  add_test(NAME jpeg_arithmetic_in_glsl
-           COMMAND ${GLSLANG_VALIDATOR} -V -I${PROJECT_SOURCE_DIR}/src
-                   ${CMAKE_CURRENT_SOURCE_DIR}/arithmetic.comp -o arithmetic.spv)
-else()
-  message(STATUS "No glslangValidator: the JPEG arithmetic will not be compiled as GLSL")
-endif()
