@@ -9,6 +9,8 @@
 #define WARM_UP_MS 30.0
 #define MEASURE_MS 120.0
 #define FEWEST_RUNS 7
+#define SLOW_MS 1000.0
+#define FEWEST_SLOW_RUNS 3
 #define MOST_RUNS 2000
 #define MOST_STEPS 16
 #define STEP_RUNS 9
@@ -72,15 +74,19 @@ double bench_median(double *times, size_t count)
     return times[count / 2];
 }
 
+static bool wants_another_run(size_t count, double spent_ms)
+{
+    return spent_ms < MEASURE_MS || count < (spent_ms < SLOW_MS ? FEWEST_RUNS : FEWEST_SLOW_RUNS);
+}
+
 double bench_time_ms(void (*work)(void *context), void *context)
 {
-    work(context);
-    for (double end = bench_now_ms() + WARM_UP_MS; bench_now_ms() < end;)
-        work(context);
+    for (double end = bench_now_ms() + WARM_UP_MS; work(context), bench_now_ms() < end;)
+        continue;
     double times[MOST_RUNS];
     size_t count = 0;
-    double end = bench_now_ms() + MEASURE_MS;
-    while (count < FEWEST_RUNS || (count < MOST_RUNS && bench_now_ms() < end)) {
+    double began = bench_now_ms();
+    while (count < MOST_RUNS && wants_another_run(count, bench_now_ms() - began)) {
         double start = bench_now_ms();
         work(context);
         times[count++] = bench_now_ms() - start;
@@ -117,7 +123,8 @@ uint64_t bench_describe_steps(insitu_sequence *sequence, FILE *note)
     BENCH_OK(insitu_sequence_report(sequence, 0, &report));
     size_t steps = report.step_count < MOST_STEPS ? report.step_count : MOST_STEPS;
     double times[MOST_STEPS][STEP_RUNS];
-    for (size_t run = 0; run < STEP_RUNS; run++) {
+    size_t run = 0;
+    for (double end = bench_now_ms() + SLOW_MS; run < STEP_RUNS && bench_now_ms() < end; run++) {
         BENCH_OK(insitu_sequence_run(sequence, INSITU_OWN_STREAM));
         for (size_t i = 0; i < steps; i++) {
             insitu_step_report step = {sizeof step};
@@ -127,6 +134,6 @@ uint64_t bench_describe_steps(insitu_sequence *sequence, FILE *note)
     }
     fprintf(note, ", steps (us)");
     for (size_t i = 0; i < steps; i++)
-        fprintf(note, " %.1f", bench_median(times[i], STEP_RUNS));
+        fprintf(note, " %.1f", bench_median(times[i], run));
     return report.scratch_bytes;
 }
