@@ -43,6 +43,7 @@ struct insitu_kernel {
     void *module;                /* the back end's */
     void *entry;
     insitu_kernel *next_built_in;
+    bool generated;               /* by the library, so its interface needs no checking */
     bool beside_gpu;              /* a CPU's kernel that a GPU's sequence may launch too */
     void (*release)(void *owner); /* optional: lets go of what its function needs */
     void *owner;

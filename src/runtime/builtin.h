@@ -36,6 +36,10 @@ const insitu_device_traits *insitu_sequence_traits(const insitu_sequence *sequen
 insitu_status insitu_builtin_kernel(insitu_sequence *sequence, const insitu_kernel_params *params,
                                     insitu_kernel **kernel);
 
+/* insitu_kernel_create for code that the library has just written. */
+insitu_status insitu_generated_kernel(insitu_device *device, const insitu_kernel_params *params,
+                                      insitu_kernel **kernel);
+
 /* Scratch that the host reaches too. A CPU's kernel in a GPU's sequence can bind nothing else. */
 insitu_status insitu_builtin_pinned_scratch(insitu_sequence *sequence, uint64_t size,
                                             insitu_range *range);

@@ -14,7 +14,6 @@ struct insitu_device {
     insitu_device_info info;
     insitu_device_traits traits;
     atomic_bool lost;         /* set by the back end, when it has failed for good */
-    atomic_int flushing;      /* what pipelines have found out about its denormals */
     uint64_t cache_limit;     /* for spares and plans together; zero for no cache */
     insitu_kernel *built_ins; /* under INSITU_LOCK_LOAD */
 

@@ -4,6 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+typedef enum maker {
+    MADE_BY_CALLER,
+    MADE_WITH_LIBRARY,
+    MADE_AT_RUN_TIME,
+} maker;
+
 static void free_kernel(insitu_kernel *kernel)
 {
     if (kernel->release)
@@ -13,7 +19,7 @@ static void free_kernel(insitu_kernel *kernel)
     free(kernel);
 }
 
-static insitu_status load(insitu_device *device, const insitu_kernel_params *params, bool built_in,
+static insitu_status load(insitu_device *device, const insitu_kernel_params *params, maker made_by,
                           insitu_kernel **kernel)
 {
     insitu_kernel *made = calloc(1, sizeof *made);
@@ -21,7 +27,8 @@ static insitu_status load(insitu_device *device, const insitu_kernel_params *par
         return INSITU_OUT_OF_MEMORY();
     made->references = 1;
     made->device = device;
-    made->built_in = built_in;
+    made->built_in = made_by == MADE_WITH_LIBRARY;
+    made->generated = made_by == MADE_AT_RUN_TIME;
     made->params = *params;
     made->params.name = strdup(params->name);
     size_t value_bytes = params->specialization_count * sizeof(uint32_t);
@@ -47,6 +54,17 @@ static void unload(insitu_kernel *kernel)
     free_kernel(kernel);
 }
 
+static insitu_status create(insitu_device *device, const insitu_kernel_params *params,
+                            maker made_by, insitu_kernel **kernel)
+{
+    insitu_lock(INSITU_LOCK_LOAD);
+    insitu_status status = load(device, params, made_by, kernel);
+    insitu_unlock(INSITU_LOCK_LOAD);
+    if (status == INSITU_OK)
+        insitu_device_retain(device);
+    return status;
+}
+
 insitu_status insitu_kernel_create(insitu_device *device, const insitu_kernel_params *params,
                                    insitu_kernel **kernel)
 {
@@ -65,12 +83,13 @@ insitu_status insitu_kernel_create(insitu_device *device, const insitu_kernel_pa
             ours.name, device->info.name);
     if (ours.specialization_count != 0 && !ours.specialization)
         return INSITU_FAIL(INSITU_E_ARGUMENT, "kernel %s: specialization is NULL", ours.name);
-    insitu_lock(INSITU_LOCK_LOAD);
-    insitu_status status = load(device, &ours, false, kernel);
-    insitu_unlock(INSITU_LOCK_LOAD);
-    if (status == INSITU_OK)
-        insitu_device_retain(device);
-    return status;
+    return create(device, &ours, MADE_BY_CALLER, kernel);
+}
+
+insitu_status insitu_generated_kernel(insitu_device *device, const insitu_kernel_params *params,
+                                      insitu_kernel **kernel)
+{
+    return create(device, params, MADE_AT_RUN_TIME, kernel);
 }
 
 insitu_kernel *insitu_kernel_retain(insitu_kernel *kernel)
@@ -108,7 +127,7 @@ insitu_status insitu_builtin_kernel(insitu_sequence *sequence, const insitu_kern
     while (*link && !is_same(&(*link)->params, params))
         link = &(*link)->next_built_in;
     if (!*link)
-        status = load(device, params, true, link);
+        status = load(device, params, MADE_WITH_LIBRARY, link);
     *kernel = *link;
     insitu_unlock(INSITU_LOCK_LOAD);
     return status;

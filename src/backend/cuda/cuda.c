@@ -231,7 +231,7 @@ static insitu_status check_entry(const insitu_kernel *kernel, CUfunction entry)
                            kernel->params.group_size, most_threads);
     size_t offset;
     size_t size;
-    if (insitu_cu.parameter_info &&
+    if (!kernel->generated && insitu_cu.parameter_info &&
         insitu_cu.parameter_info(entry, 0, &offset, &size) == CUDA_SUCCESS &&
         (size != sizeof(insitu_kernel_args) ||
          insitu_cu.parameter_info(entry, 1, &offset, &size) == CUDA_SUCCESS))

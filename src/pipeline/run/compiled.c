@@ -53,7 +53,7 @@ static insitu_status create_gpu_kernel(insitu_pipe_compiled *compiled, insitu_de
                                        uint32_t index, const void *code, size_t size)
 {
     const bool cuda = device->traits.kind == INSITU_DEVICE_CUDA;
-    return insitu_kernel_create(
+    return insitu_generated_kernel(
         device,
         INSITU_KERNEL(.name = cuda ? INSITU_PIPE_PTX_ENTRY : "main", .code = code,
                       .code_size = size, .group_size = compiled->program->kernels[index].threads),
@@ -120,7 +120,7 @@ static insitu_status load_cpu_kernels(insitu_pipe_compiled *compiled, insitu_dev
     for (uint32_t i = 0; i < compiled->program->kernel_count; i++) {
         if (!wanted[i])
             continue;
-        INSITU_TRY(insitu_kernel_create(
+        INSITU_TRY(insitu_generated_kernel(
             cpu, INSITU_KERNEL(.name = "pipeline", .function = insitu_pipe_cpu_run),
             &compiled->kernels[i]));
         compiled->kernels[i]->beside_gpu = true;

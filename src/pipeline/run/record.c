@@ -174,6 +174,14 @@ static insitu_status record_part(recorder *work, insitu_pipe_part *part)
     const insitu_body *body = work->sequence->open_body;
     for (size_t i = 0; i < body->steps.count; i++)
         part->first_launch += body->steps.items[i].step.kind == INSITU_STEP_LAUNCH;
+    /* Scratch that goes to the host goes whole, and checkers object to padding that is undefined.
+     */
+    const bool crosses = compiled->cpu_workers != 0 &&
+                         insitu_sequence_traits(work->sequence)->kind != INSITU_DEVICE_CPU;
+    for (place *data = places + views + 1; crosses && data < places + work->slot_count; data++) {
+        INSITU_TRY(allocate(work, ON_DEVICE, data->size, &data->ranges[ON_DEVICE]));
+        INSITU_TRY(insitu_record_fill(work->sequence, data->ranges[ON_DEVICE], 0));
+    }
     insitu_range workers = {0};
     for (uint32_t i = 0; i < program->kernel_count; i++)
         if (compiled->kernels[i] && part->tables.groups[i] != 0)

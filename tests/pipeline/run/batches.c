@@ -233,6 +233,32 @@ static void the_callers_rounding_mode_is_neither_used_nor_changed(void **state)
     insitu_pipeline_destroy(pipeline);
 }
 
+/* The buffer is never touched between its two rows, so the host gives it no memory there. */
+static void rows_can_lie_gigabytes_apart(void **state)
+{
+    (void)state;
+    if (test_is_slow())
+        skip();
+    const char *const schedules[] = {"", ROOT_STAGES};
+    for (size_t i = 0; i < COUNT_OF(schedules); i++) {
+        insitu_pipeline *pipeline = make_pipeline(schedules[i]);
+        image_pair pair = pair_make((pair_shape){64, 2, 3}, 1);
+        const uint64_t row = (uint64_t)pair.input.y_stride, gap = (UINT64_C(1) << 31) + 4096;
+        insitu_view far = pair.input;
+        far.offset = i == 0 ? 0 : gap;
+        far.y_stride = i == 0 ? (int64_t)gap : -(int64_t)gap;
+        assert_ok(insitu_buffer_create(device, INSITU_MEMORY_DEVICE, gap + row, &far.buffer));
+        assert_ok(insitu_buffer_upload(far.buffer, far.offset, pair.input_bytes, row));
+        assert_ok(insitu_buffer_upload(far.buffer, gap - far.offset, pair.input_bytes + row, row));
+        assert_ok(
+            insitu_run_pipeline(device, pipeline, &far, &pair.output, 1, NULL, INSITU_OWN_STREAM));
+        pair_check(&pair, DEFAULT_GAIN);
+        insitu_buffer_destroy(far.buffer);
+        insitu_pipeline_destroy(pipeline);
+        pair_free(&pair);
+    }
+}
+
 static void wrong_views_are_refused(void **state)
 {
     (void)state;
@@ -273,6 +299,7 @@ int run_batch_tests(void)
         cmocka_unit_test(values_cannot_outgrow_a_recording),
         cmocka_unit_test(a_sequence_outlives_its_device_and_takes_new_buffers),
         cmocka_unit_test(the_callers_rounding_mode_is_neither_used_nor_changed),
+        cmocka_unit_test(rows_can_lie_gigabytes_apart),
         cmocka_unit_test(wrong_views_are_refused),
     };
     return cmocka_run_group_tests_name("batches", tests, NULL, NULL);
