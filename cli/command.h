@@ -103,5 +103,8 @@ typedef struct command {
 size_t command_thread_count(void);
 
 extern const command jpeg_command;
+extern const command j2k_command;
+extern const command mel_command;
+extern const command filter_command;
 
 #endif

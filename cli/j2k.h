@@ -4,8 +4,6 @@
 
 #include "cli/command.h"
 
-extern const command j2k_command;
-
 /* j2k_options.c. The last two are valid after j2k_prepare; the decoder is NULL without --verify. */
 extern const option j2k_options[];
 bool j2k_prepare(const char *output, const char **ending, io_message *error);
@@ -20,7 +18,6 @@ insitu_j2k_params j2k_params_for(const io_image_info *info);
 
 /* The view of the stored samples, once image_fix_polarity has made zero black, or no ink. */
 insitu_view j2k_view(const io_image_info *info);
-
 
 /* Gives the payload the image's profile, EXIF and warnings. */
 bool j2k_keep_metadata(const io_image_info *info, payload *loaded, io_message *error);

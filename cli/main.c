@@ -8,20 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
-extern const command j2k_command;
-extern const command mel_command;
-extern const command filter_command;
-static const command *const commands[] = {&jpeg_command,
-#ifdef WITH_J2K
-                                          &j2k_command,
-#endif
-#ifdef WITH_MEL
-                                          &mel_command,
-#endif
-#ifdef WITH_FILTER
-                                          &filter_command,
-#endif
-                                          NULL};
+static const command *const commands[] = {&jpeg_command, &j2k_command, &mel_command,
+                                          &filter_command, NULL};
 
 static job_settings settings = {.device = "auto"};
 static uint64_t bench_runs;

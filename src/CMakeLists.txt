@@ -22,11 +22,29 @@ else()
   target_sources(insitu_objects PRIVATE backend/vulkan/absent.c)
 endif()
 
+# Compiles an operation's cpu/x86/avx2.c and avx512.c for their instruction sets, or its cpu/arm.
+function(insitu_add_cpu_levels operation avx2 avx512)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$")
+    foreach(level avx2 avx512)
+      set(source ${operation}/cpu/x86/${level}.c)
+      target_sources(insitu_objects PRIVATE ${source})
+      set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS "${${level}}")
+    endforeach()
+  elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
+    file(GLOB sources CONFIGURE_DEPENDS ${operation}/cpu/arm/*.c)
+    target_sources(insitu_objects PRIVATE ${sources})
+  endif()
+endfunction()
+
+set(encoder_avx2 -mavx2 -mbmi -mbmi2 -mf16c -mlzcnt -mmovbe -mpopcnt)
+set(encoder_avx512 ${encoder_avx2} -mavx512f -mavx512bw -mavx512cd -mavx512dq -mavx512vl
+                   -mavx512vbmi -mavx512vbmi2 -mavx512vnni)
+
 # Included, not added, so that an operation's per-file flags and generated files reach the target.
 include(jpeg/sources.cmake)
-include(j2k/sources.cmake OPTIONAL)
-include(mel/sources.cmake OPTIONAL)
-include(pipeline/sources.cmake OPTIONAL)
+include(j2k/sources.cmake)
+include(mel/sources.cmake)
+include(pipeline/sources.cmake)
 
 add_library(insitu SHARED $<TARGET_OBJECTS:insitu_objects>)
 add_library(insitu_static STATIC $<TARGET_OBJECTS:insitu_objects>)

@@ -30,13 +30,9 @@ static insitu_status record_launches(insitu_sequence *sequence, insitu_j2k_plan 
     switch (insitu_sequence_traits(sequence)->kind) {
     case INSITU_DEVICE_CPU:
         return insitu_j2k_record_cpu(sequence, plan, batch, &sink);
-#ifdef INSITU_J2K_CUDA
+#if INSITU_HAVE_CUDA || INSITU_HAVE_VULKAN
     case INSITU_DEVICE_CUDA:
-#endif
-#ifdef INSITU_J2K_VULKAN
     case INSITU_DEVICE_VULKAN:
-#endif
-#if defined(INSITU_J2K_CUDA) || defined(INSITU_J2K_VULKAN)
         return insitu_j2k_record_gpu(sequence, plan, batch, &sink);
 #endif
     default:

@@ -21,7 +21,7 @@ static insitu_status record_launches(insitu_sequence *sequence, insitu_jpeg_plan
     switch (insitu_sequence_traits(sequence)->kind) {
     case INSITU_DEVICE_CPU:
         return insitu_jpeg_record_cpu(sequence, plan, &asked->batch, &sink);
-#ifdef INSITU_JPEG_CUDA
+#if INSITU_HAVE_CUDA
     case INSITU_DEVICE_CUDA:
         return insitu_jpeg_record_cuda(sequence, plan, &asked->batch, &sink);
 #endif

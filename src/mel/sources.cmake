@@ -1,15 +1,8 @@
 file(GLOB sources CONFIGURE_DEPENDS mel/*.c mel/cpu/*.c)
 list(FILTER sources EXCLUDE REGEX "/reference\\.c$") # only the tests use it
 target_sources(insitu_objects PRIVATE ${sources})
-
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$")
-  target_sources(insitu_objects PRIVATE mel/cpu/x86/avx2.c mel/cpu/x86/avx512.c)
-  set_source_files_properties(mel/cpu/x86/avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mf16c;-mfma")
-  set_source_files_properties(mel/cpu/x86/avx512.c PROPERTIES COMPILE_OPTIONS
-                              "-mavx512f;-mavx512bw;-mavx512dq;-mavx512vl;-mf16c;-mfma")
-elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
-  target_sources(insitu_objects PRIVATE mel/cpu/arm/neon.c)
-endif()
+insitu_add_cpu_levels(mel "-mavx2;-mf16c;-mfma"
+                      "-mavx512f;-mavx512bw;-mavx512dq;-mavx512vl;-mf16c;-mfma")
 
 if(INSITU_HAVE_CUDA)
   target_sources(insitu_objects PRIVATE mel/cuda/record.c)

@@ -28,7 +28,7 @@ DECLARE_CODE(packet_places);
 DECLARE_CODE(packet_places_large);
 DECLARE_CODE(assemble);
 
-#ifdef INSITU_J2K_VULKAN
+#if INSITU_HAVE_VULKAN
 #define NAMED(name) "insitu_j2k_" #name, insitu_j2k_##name##_code, &insitu_j2k_##name##_code_size
 #else
 #define NAMED(name) "insitu_j2k_" #name, NULL, NULL
@@ -69,7 +69,7 @@ static insitu_status load(insitu_sequence *sequence, const kernel_form *form,
     insitu_kernel_params params = *INSITU_KERNEL(.name = form->name, .code = form->spirv,
                                                  .code_size = form->spirv ? *form->spirv_size : 0,
                                                  .group_size = form->group_size);
-#ifdef INSITU_J2K_CUDA
+#if INSITU_HAVE_CUDA
     if (insitu_sequence_traits(sequence)->kind == INSITU_DEVICE_CUDA) {
         params.code = insitu_j2k_cuda_code;
         params.code_size = insitu_j2k_cuda_code_size;

@@ -11,7 +11,7 @@ typedef struct kernel_source {
     const size_t *spirv_size;
 } kernel_source;
 
-#ifdef INSITU_J2K_CLASSIC_CUDA
+#if INSITU_HAVE_CUDA
 extern const unsigned char insitu_j2k_classic_cuda_code[];
 extern const size_t insitu_j2k_classic_cuda_code_size;
 #endif
@@ -39,7 +39,7 @@ static insitu_status launch(const insitu_j2k_stage *stage, const kernel_source *
         *INSITU_KERNEL(.name = source->name, .code = source->spirv,
                        .code_size = source->spirv ? *source->spirv_size : 0,
                        .group_size = source->group_size);
-#ifdef INSITU_J2K_CLASSIC_CUDA
+#if INSITU_HAVE_CUDA
     if (insitu_sequence_traits(sequence)->kind == INSITU_DEVICE_CUDA) {
         params.code = insitu_j2k_classic_cuda_code;
         params.code_size = insitu_j2k_classic_cuda_code_size;

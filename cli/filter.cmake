@@ -1,1 +1,0 @@
-target_compile_definitions(insitu_command PRIVATE WITH_FILTER)

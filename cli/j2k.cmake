@@ -1,2 +1,0 @@
-target_compile_definitions(insitu_command PRIVATE WITH_J2K)
-target_link_libraries(insitu_command PRIVATE insitu_openjpeg)

@@ -1,2 +1,0 @@
-target_compile_definitions(insitu_objects PRIVATE INSITU_J2K_CUDA)
-insitu_embed_cuda(insitu_objects insitu_j2k_cuda_code j2k/cuda/kernels.cu)

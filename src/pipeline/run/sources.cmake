@@ -1,6 +1,0 @@
-file(GLOB sources CONFIGURE_DEPENDS pipeline/run/*.c pipeline/cpu/*.c pipeline/cuda/*.c
-                                    pipeline/vulkan/*.c)
-target_sources(insitu_objects PRIVATE ${sources})
-# Without these the interpreter's loops over floats are not vectorised.
-set_source_files_properties(pipeline/cpu/interpret.c PROPERTIES
-                            COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
