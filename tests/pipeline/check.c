@@ -58,7 +58,7 @@ raster raster_create(const insitu_view *shape, arrangement how, uint64_t seed)
     size_t first = how == FLIPPED ? 0 : image.view.offset;
     size_t size = insitu_type_size(shape->type);
     image.size = first + (size_t)(image.view.item_stride * image.view.count);
-    image.bytes = calloc(1, image.size);
+    image.bytes = calloc(1, image.size + 1);
     assert_non_null(image.bytes);
     for (size_t at = first; at < image.size; at += size)
         memcpy(image.bytes + at, &(uint32_t){random_sample(shape->type, &seed)}, size);
@@ -160,9 +160,9 @@ insitu_status run_checked(const insitu_pipeline *pipeline, raster *images,
         assert_ok(insitu_buffer_create(test_device, INSITU_MEMORY_DEVICE, images[i].size,
                                        &views[i].buffer));
         assert_ok(insitu_buffer_upload(views[i].buffer, 0, images[i].bytes, images[i].size));
-        want[i] = malloc(images[i].size);
+        want[i] = malloc(images[i].size + 1);
         assert_non_null(want[i]);
-        memcpy(want[i], images[i].bytes, images[i].size);
+        assert_ok(insitu_buffer_download(views[i].buffer, 0, want[i], images[i].size));
     }
     insitu_status status = insitu_run_pipeline(test_device, pipeline, views, views + inputs, 1,
                                                params, INSITU_OWN_STREAM);

@@ -63,7 +63,7 @@ static void note_trait(void *context, expr node)
 {
     traits *found = context;
     const expr *own = found->lowering->coordinates;
-    found->size += node->uses && node->arg[0] && uses_slot(node, INSITU_SLOT_DATA);
+    found->size += uses_slot(node, INSITU_SLOT_DATA);
     found->windowed |= node->op == INSITU_OP_REDUCE;
     if ((node->op == INSITU_OP_QUOTIENT || node->op == INSITU_OP_REMAINDER) &&
         equals(node->arg[1], 2))

@@ -47,7 +47,7 @@ static int sliding_dimension(const insitu_nest *producer, expr counter)
 {
     const insitu_level *store = &producer->stage.store;
     const insitu_level *compute = &producer->stage.compute;
-    if (!counter || store->kind == INSITU_LEVEL_DEFAULT ||
+    if (store->kind == INSITU_LEVEL_DEFAULT ||
         (store->kind == INSITU_LEVEL_LOOP && store->function == compute->function &&
          store->loop == compute->loop))
         return -1;
@@ -118,7 +118,7 @@ static void list_producer(insitu_lowering *lowering, uint32_t function, const in
                           expr serial_counter)
 {
     insitu_nest *producer = insitu_nest_start(lowering, function, box);
-    int sliding = sliding_dimension(producer, serial_counter);
+    int sliding = serial_counter ? sliding_dimension(producer, serial_counter) : -1;
     allocate(producer, sliding);
     expr any = insitu_pipe_constant(&lowering->graph, INSITU_IR_BOOL, true);
     insitu_interval *along = &producer->region.along[sliding < 0 ? 0 : sliding];

@@ -74,7 +74,7 @@ static void note_call(void *context, expr node)
     facts *callee = &choosing->facts[node->k];
     int long_ones = 0;
     bool windowed = false;
-    for (unsigned d = 0; d < 4 && node->arg[d]; d++) {
+    for (unsigned d = 0; d < insitu_source_of(lowering, (uint32_t)node->k)->dimensions; d++) {
         expr at = node->arg[d];
         uint64_t coordinates = at->uses & 0xF;
         bool from_samples = depends_on_samples(lowering, at);

@@ -232,9 +232,7 @@ static expr replace_access(insitu_rewriter *rewriter, expr node)
         return node;
     if (node->op != INSITU_OP_CALL && node->op != INSITU_OP_READ)
         return NULL;
-    expr coordinates[4] = {0};
-    for (int i = 0; i < 4 && node->arg[i]; i++)
-        coordinates[i] = insitu_pipe_rewrite(rewriter, node->arg[i]);
+    const expr *coordinates = insitu_pipe_rebuild(rewriter, node)->arg;
     if (node->op == INSITU_OP_READ)
         return read_input(using, &using->lowering->inputs[node->k], coordinates);
     return place_of(using, &using->lowering->functions[node->k].storage, coordinates, node->type,
