@@ -91,6 +91,7 @@ foreach(operation j2k mel pipeline)
 endforeach()
 if(INSITU_COMMAND)
   add_subdirectory(cli)
+  add_subdirectory(fuzz)
 endif()
 
 # Sanitizers do not reach the other processor's build, so they would only repeat it.

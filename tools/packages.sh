@@ -22,7 +22,7 @@ for group; do
         fi
         ;;
     lint)
-        wanted="$wanted clang clang-format clang-tidy shellcheck python3-venv"
+        wanted="$wanted clang clang-format clang-tidy libclang-rt-dev shellcheck python3-venv"
         ;;
     bench)
         wanted="$wanted libgrokj2k1-dev python3-venv python3-dev"

@@ -43,7 +43,8 @@ insitu_box insitu_nest_box(const insitu_nest *nest, int at)
     for (uint32_t d = 0; d < nest->source->dimensions; d++) {
         int64_t span = 0;
         bool open = false;
-        for (const insitu_loop *loop = nest->stage.loops; loop <= nest->stage.loops + at; loop++) {
+        for (int i = 0; i <= at; i++) {
+            const insitu_loop *loop = &nest->stage.loops[i];
             open |= loop->dimension == d && !loop->extent;
             span += loop->dimension == d ? loop->step * (loop->extent - 1) : 0;
         }
