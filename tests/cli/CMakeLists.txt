@@ -11,7 +11,7 @@ function(insitu_add_command_test name topic)
                   INSITU_TEST_SANITIZE=${INSITU_SANITIZE} ${ARGN})
 endfunction()
 
-foreach(topic usage readers damage job)
+foreach(topic usage readers damage job safety)
   insitu_add_command_test(cli.${topic} ${topic} INSITU_TEST_DEVICE=cpu)
 endforeach()
 foreach(topic jpeg j2k mel filter)
