@@ -1,4 +1,14 @@
 # tools/fuzz.sh builds and runs these. Other builds have them only for the linter.
+if(CMAKE_C_FLAGS_RELEASE MATCHES fuzzer)
+  # Tracing comparisons helps with file formats. Elsewhere it only makes runs several times slower.
+  target_compile_options(insitu_objects PRIVATE -fno-sanitize-coverage=trace-cmp)
+  # With more than AddressSanitizer, each file of vector loops takes minutes to compile.
+  file(GLOB loops ${PROJECT_SOURCE_DIR}/src/*/cpu/x86/*.c ${PROJECT_SOURCE_DIR}/src/*/cpu/arm/*.c
+       ${PROJECT_SOURCE_DIR}/src/j2k/cpu/portable.c ${PROJECT_SOURCE_DIR}/src/mel/cpu/plain.c)
+  set_source_files_properties(${loops} TARGET_DIRECTORY insitu_objects
+                              PROPERTIES COMPILE_FLAGS -fno-sanitize=undefined,fuzzer-no-link)
+endif()
+
 add_library(fuzz_support STATIC EXCLUDE_FROM_ALL fuzz.c exercise.c
             ${PROJECT_SOURCE_DIR}/src/pipeline/reference.c)
 if(NOT INSITU_HAVE_VULKAN)
@@ -6,6 +16,10 @@ if(NOT INSITU_HAVE_VULKAN)
 endif()
 target_include_directories(fuzz_support PUBLIC .. ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fuzz_support PUBLIC insitu_static m)
+if(CMAKE_C_FLAGS_RELEASE MATCHES fuzzer)
+  set_source_files_properties(fuzz.c exercise.c ${PROJECT_SOURCE_DIR}/src/pipeline/reference.c
+                              PROPERTIES COMPILE_FLAGS -fno-sanitize=fuzzer-no-link)
+endif()
 
 add_executable(random_pipes EXCLUDE_FROM_ALL random_pipes.c ../pipeline/generate.c)
 target_link_libraries(random_pipes PRIVATE test_support)

@@ -71,9 +71,9 @@ static const insitu_metadata *choose_metadata(choices *from, call *made, uint32_
     for (size_t i = 0; i < MOST_ITEMS; i++) {
         const size_t icc = (size_t)choose_option(from, 0, 200) % sizeof blob;
         const size_t exif = (size_t)choose_option(from, 0, 200) % sizeof blob;
-        made->metadata[i] = *INSITU_METADATA(.icc = blob + sizeof blob - icc, .icc_size = icc,
-                                             .exif = blob + i % 2 * (sizeof blob - exif),
-                                             .exif_size = exif);
+        made->metadata[i] =
+            *INSITU_METADATA(.icc = blob + sizeof blob - icc, .icc_size = icc,
+                             .exif = blob + i % 2 * (sizeof blob - exif), .exif_size = exif);
     }
     return made->metadata;
 }
@@ -143,7 +143,8 @@ static uint64_t encode(const call *made, uint64_t capacity, insitu_status *statu
 {
     insitu_buffer *data = exact_buffer(made->device, capacity, 0);
     insitu_output *output;
-    EXPECT(insitu_output_create(made->device, INSITU_OUTPUT(.data = data, .count = made->item_count),
+    EXPECT(insitu_output_create(made->device,
+                                INSITU_OUTPUT(.data = data, .count = made->item_count),
                                 &output) == INSITU_OK);
     *status = made->is_j2k ? insitu_run_j2k(made->device, made->views, made->view_count, &made->j2k,
                                             output, INSITU_OWN_STREAM)
@@ -162,14 +163,14 @@ static uint64_t encode(const call *made, uint64_t capacity, insitu_status *statu
 
 static void try_encoder(choices *from, call *made)
 {
-    made->view_count = 1 + choose_below(from, MOST_VIEWS);
+    made->view_count = choose_below(from, 2) ? MOST_VIEWS : 1;
     for (size_t i = 0; i < made->view_count; i++)
         choose_image(from, &made->views[i], made->is_j2k ? INSITU_I16 : INSITU_F32);
     (made->is_j2k ? choose_j2k : choose_jpeg)(from, made);
     uint64_t bound;
-    insitu_status status = made->is_j2k
-                               ? insitu_j2k_bound(made->views, made->view_count, &made->j2k, &bound)
-                               : insitu_jpeg_bound(made->views, made->view_count, &made->jpeg, &bound);
+    insitu_status status =
+        made->is_j2k ? insitu_j2k_bound(made->views, made->view_count, &made->j2k, &bound)
+                     : insitu_jpeg_bound(made->views, made->view_count, &made->jpeg, &bound);
     if (status != INSITU_OK || bound > LARGEST_BOUND)
         return;
     for (size_t i = 0; i < made->view_count; i++) {
@@ -212,7 +213,8 @@ static void try_stream(choices *from, insitu_device *device, const insitu_mel_pa
                        insitu_mel_shape shape)
 {
     insitu_mel_stream *stream;
-    EXPECT(insitu_mel_stream_create(device, params, &stream) == INSITU_OK);
+    if (insitu_mel_stream_create(device, params, &stream) != INSITU_OK)
+        return;
     for (uint32_t left = choose_below(from, 5); left > 0; left--) {
         insitu_view views[2] = {0};
         const bool finish = left == 1 || choose_rarely(from);

@@ -20,7 +20,8 @@ static const char *const variables[] = {"x", "y", "c", "n"};
 
 static const char *or_bad_name(session *run, const char *name)
 {
-    static const char *const bad[] = {NULL, "", "in", "x", "sum", "9", "a b", "%s\n", "in.", "\xFF"};
+    static const char *const bad[] = {NULL, "",    "in",   "x",   "sum",
+                                      "9",  "a b", "%s\n", "in.", "\xFF"};
     return choose_rarely(run->from) ? PICK(run, bad) : name;
 }
 
@@ -78,9 +79,9 @@ static insitu_expr reduce(session *run)
 static insitu_expr make_expression(session *run)
 {
     static const char *const names[] = {"p", "q", "in.width", "in.height"};
-    static const char *const unary[] = {"-",   "abs", "u8",  "i8",     "u16",     "i16",    "u32",
-                                        "i32", "f32", "exp", "sat_u8", "sat_i16", "sat_u32", "floor",
-                                        "log", "round", "sqrt"};
+    static const char *const unary[] = {"-",       "abs",   "u8",  "i8",    "u16",    "i16",
+                                        "u32",     "i32",   "f32", "exp",   "sat_u8", "sat_i16",
+                                        "sat_u32", "floor", "log", "round", "sqrt"};
     static const char *const binary[] = {"+", "-", "*", "/", "%", "min", "max", "pow"};
     static const char *const bitwise[] = {"&", "|", "^", "<<", ">>"};
     static const char *const tests[] = {"==", "!=", "<", "<=", ">", ">="};
@@ -131,9 +132,12 @@ static void define(session *run, const char *name, insitu_expr body)
 static void schedule(session *run)
 {
     static const char *const directives[] = {
-        "compute_root()", "split(x, xo, xi, #)", "split(y, yo, yi, #)", "vectorize(x, #)",
-        "unroll(y, #)",   "parallel(y, #)",      "reorder(y, x)",       "compute_at(out, y)",
-        "store_root()",   "gpu_tile(x, y, xo, yo, xi, yi, #, 4)",       "compute_at(out, xo)"};
+        "compute_root()",      "split(x, xo, xi, #)",
+        "split(y, yo, yi, #)", "vectorize(x, #)",
+        "unroll(y, #)",        "parallel(y, #)",
+        "reorder(y, x)",       "compute_at(out, y)",
+        "store_root()",        "gpu_tile(x, y, xo, yo, xi, yi, #, 4)",
+        "compute_at(out, xo)"};
     const uint32_t function = choose_below(run->from, run->function_count + 1);
     const char *directive = PICK(run, directives), *gap = strchr(directive, '#');
     char number[24] = "", line[128];
@@ -166,7 +170,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     EXPECT(insitu_builder_create(&run.builder) == INSITU_OK);
     declare(&run);
     for (uint32_t i = 0; i < POOL_SIZE; i++)
-        run.pool[i] = i % 2 ? insitu_expr_int(run.builder, i) : insitu_expr_variable(run.builder, i / 2 % 2);
+        run.pool[i] =
+            i % 2 ? insitu_expr_int(run.builder, i) : insitu_expr_variable(run.builder, i / 2 % 2);
     for (uint32_t steps = choose_below(run.from, MOST_STEPS); steps > 0; steps--) {
         const insitu_expr made = make_expression(&run);
         memmove(run.pool + 1, run.pool, sizeof run.pool - sizeof *run.pool);

@@ -42,8 +42,8 @@ static double repeats(const trial *run, expr node)
         most = fmax(most, repeats(run, node->arg[i]));
     if (node->op == INSITU_OP_CALL)
         most = fmax(most, 2 * repeats(run, run->pipeline->functions.items[node->k].body));
-    if (node->op == INSITU_OP_REDUCE) {
-        expr window = node->arg[0];
+    expr window = node->arg[0];
+    if (node->op == INSITU_OP_REDUCE && window) {
         most *= window->chain > 12 ? MOST_OPERATIONS
                                    : 1 + fabs((double)(uniform_value(run, window->arg[1]) -
                                                        uniform_value(run, window->arg[0])));
@@ -172,9 +172,9 @@ static bool make_views(trial *run, choices *from)
 static bool read_views(trial *run)
 {
     insitu_pipe_views views;
-    const bool read = insitu_pipe_views_init(&views, run->pipeline, run->views,
-                                             run->views + run->pipeline->input_count,
-                                             1) == INSITU_OK;
+    const bool read =
+        insitu_pipe_views_init(&views, run->pipeline, run->views,
+                               run->views + run->pipeline->input_count, 1) == INSITU_OK;
     for (uint32_t i = 0; read && i < run->view_count; i++) {
         run->item[i] = views.items.arrays[i];
         run->item[i].alignment = run->views[i].offset % 16 ? 1 : 16;
@@ -186,8 +186,9 @@ static bool read_views(trial *run)
 void exercise_pipeline(insitu_pipeline *pipeline, choices *from)
 {
     const insitu_pipe_target cpu = insitu_pipe_target_of(open_cpu(false));
-    const insitu_pipe_target gpus[] = {{true, INSITU_PIPE_PTX_THREADS, INSITU_PIPE_PTX_SHARED_BYTES},
-                                       {true, 128, 16384, true, true}};
+    const insitu_pipe_target gpus[] = {
+        {true, INSITU_PIPE_PTX_THREADS, INSITU_PIPE_PTX_SHARED_BYTES},
+        {true, 128, 16384, true, true}};
     const uint32_t where = choose_below(from, 4);
     trial run = {pipeline, *INSITU_PIPELINE(.schedule = choose_below(from, 4) == 3)};
     insitu_pipeline_value value;

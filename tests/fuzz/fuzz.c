@@ -76,10 +76,9 @@ insitu_buffer *exact_buffer(insitu_device *device, uint64_t size, uint32_t seed)
         bytes[i] = seed >> 24 & mask;
     }
     insitu_buffer *buffer;
-    EXPECT(insitu_buffer_wrap(device,
-                              INSITU_WRAP(.pointer = bytes, .size = size, .release = free,
-                                          .user = bytes),
-                              &buffer) == INSITU_OK);
+    EXPECT(insitu_buffer_wrap(
+               device, INSITU_WRAP(.pointer = bytes, .size = size, .release = free, .user = bytes),
+               &buffer) == INSITU_OK);
     return buffer;
 }
 

@@ -93,7 +93,7 @@ def pipe_texts(build):
     texts = [path.read_bytes() for path in sorted(ROOT.glob("examples/*.pipe"))]
     texts += subprocess.check_output([build / "tests/fuzz/random_pipes"]).split(b"\0")[:-1]
     for number, text in enumerate(texts):
-        yield text + b"\n#" + bytes([32 + number % 4, 32, 32]) + b"8 \"" + b" " * 26
+        yield text + b"\n#" + bytes([32 + number % 4, 32, 32]) + b'8 "' + b" " * 26
 
 
 def spirv_modules(build):

@@ -40,7 +40,8 @@ static insitu_buffer *make_room(void)
 {
     insitu_buffer *buffer;
     if (strcmp(test_device_name(), "cpu") != 0) {
-        const insitu_status status = insitu_buffer_create(device, INSITU_MEMORY_DEVICE, ROOM, &buffer);
+        const insitu_status status =
+            insitu_buffer_create(device, INSITU_MEMORY_DEVICE, ROOM, &buffer);
         if (status == INSITU_E_MEMORY)
             give_up(insitu_error_message());
         assert_ok(status);
@@ -79,11 +80,11 @@ static uint64_t encode(operation which, const insitu_view *image, bool in_bands)
                                               .restart_interval = in_bands ? mcus_in_a_row : 0),
                                   output, INSITU_OWN_STREAM));
     else
-        assert_ok(insitu_run_j2k(device, image, 1,
-                                 INSITU_J2K(.coder = which == HT ? INSITU_J2K_HT : INSITU_J2K_CLASSIC,
-                                            .tile = {0, in_bands ? 64 : 0}, .levels = 2,
-                                            .block = {64, 16}),
-                                 output, INSITU_OWN_STREAM));
+        assert_ok(insitu_run_j2k(
+            device, image, 1,
+            INSITU_J2K(.coder = which == HT ? INSITU_J2K_HT : INSITU_J2K_CLASSIC,
+                       .tile = {0, in_bands ? 64 : 0}, .levels = 2, .block = {64, 16}),
+            output, INSITU_OWN_STREAM));
     insitu_result last;
     assert_ok(insitu_output_get_results(output, count - 1, 1, &last));
     insitu_output_destroy(output);
@@ -200,9 +201,9 @@ static void images_far_apart(void **state)
 static void audio_far_apart(void **state)
 {
     (void)state;
-    check_spread(MEL,
-                 INSITU_VIEW(.type = INSITU_I16, .width = 1600, .height = 1, .channels = 1, .count = 2),
-                 INSITU_VIEW(.type = INSITU_F32, .width = 10, .height = 80, .channels = 1, .count = 2));
+    check_spread(
+        MEL, INSITU_VIEW(.type = INSITU_I16, .width = 1600, .height = 1, .channels = 1, .count = 2),
+        INSITU_VIEW(.type = INSITU_F32, .width = 10, .height = 80, .channels = 1, .count = 2));
 }
 
 /* Vast inputs. They repeat, so a small one tells what the output must be. */
@@ -319,9 +320,10 @@ static void vast_mel(void **state)
 
 int main(int argc, char **argv)
 {
-    static const char text[] = "pipe 1\ninput in(x, y, c): u8, edge repeat\noutput out(x, y, c): u8\n"
-                               "across(x, y, c) = in(x - 1, y, c) / 2 + in(x + 1, y, c) / 2\n"
-                               "out(x, y, c) = across(x, y - 1, c) / 2 + across(x, y + 1, c) / 2\n";
+    static const char text[] =
+        "pipe 1\ninput in(x, y, c): u8, edge repeat\noutput out(x, y, c): u8\n"
+        "across(x, y, c) = in(x - 1, y, c) / 2 + in(x + 1, y, c) / 2\n"
+        "out(x, y, c) = across(x, y - 1, c) / 2 + across(x, y + 1, c) / 2\n";
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(images_far_apart), cmocka_unit_test(audio_far_apart),
         cmocka_unit_test(vast_jpeg),        cmocka_unit_test(vast_ht),
