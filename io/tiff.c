@@ -183,6 +183,11 @@ static bool describe(io_image *image, io_message *error)
     if (!TIFFIsCODECConfigured(state->compression) || state->compression == COMPRESSION_OJPEG)
         return io_fail(error, "TIFF compression %d is not supported; save it with LZW or Deflate",
                        state->compression);
+    /* With these libtiff drops the tag, and would hand back the differences as samples. */
+    if ((state->compression == COMPRESSION_PACKBITS || state->compression == COMPRESSION_LERC) &&
+        tiff_file_has_predictor(&state->files[0]))
+        return io_fail(error, "a predictor is not supported with PackBits or LERC; save the TIFF "
+                              "with LZW or Deflate");
 
     uint32_t icc_size;
     void *icc;

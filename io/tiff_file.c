@@ -41,6 +41,10 @@ bool tiff_file_check(const tiff_file *file, bool succeeded, io_message *error)
 {
     if (file->read_failed)
         return io_fail(error, "%s", file->read_error.text);
+    if (strstr(complaint.text, "Unsupported JPEG data") || strstr(complaint.text, "not supported"))
+        return io_fail(error,
+                       "this kind of TIFF is not supported (%s); save it with LZW or Deflate",
+                       complaint.text);
     if (complaint.text[0])
         return io_fail(error, "damaged TIFF: %s", complaint.text);
     return succeeded || io_fail(error, "damaged TIFF");
@@ -108,6 +112,34 @@ void tiff_file_close(tiff_file *file)
     if (file->tiff)
         TIFFClose(file->tiff);
     file->tiff = NULL;
+}
+
+/* Zero beyond the end of the file. */
+static uint64_t number_at(const tiff_file *file, uint64_t offset, size_t size)
+{
+    uint8_t bytes[8];
+    io_message ignored;
+    if (!io_source_read(file->source, offset, bytes, size, &ignored))
+        return 0;
+    uint64_t value = 0;
+    for (size_t i = 0; i < size; i++)
+        value = value << 8 | bytes[file->source->head[0] == 'M' ? i : size - 1 - i];
+    return value;
+}
+
+bool tiff_file_has_predictor(const tiff_file *file)
+{
+    const bool big = memchr(file->source->head, '+', 4) != NULL;
+    const size_t count_size = big ? 8 : 2, word = big ? 8 : 4;
+    const uint64_t start = TIFFCurrentDirOffset(file->tiff),
+                   count = number_at(file, start, count_size);
+    for (uint64_t i = 0; i < count && i <= UINT16_MAX; i++) {
+        const uint64_t entry = start + count_size + i * (4 + 2 * word);
+        if (number_at(file, entry, 2) == TIFFTAG_PREDICTOR)
+            return number_at(file, entry + 4 + word,
+                             number_at(file, entry + 2, 2) == TIFF_LONG ? 4 : 2) > PREDICTOR_NONE;
+    }
+    return false;
 }
 
 /* ImageJ (above 4 GiB) and tifffile can give a whole stack one directory, and only the description

@@ -24,6 +24,9 @@ void tiff_file_close(tiff_file *file);
 void tiff_file_watch(void);
 bool tiff_file_check(const tiff_file *file, bool succeeded, io_message *error);
 
+/* Looks in the directory itself, whatever libtiff made of it. */
+bool tiff_file_has_predictor(const tiff_file *file);
+
 bool tiff_file_list_pages(const io_source *source, io_pages *pages, io_message *error);
 
 #endif

@@ -103,6 +103,12 @@ def test_a_tiff_strip_that_ends_early_is_an_error():
         (tiff_bytes(noise(4, 4, 5), photometric="minisblack", planarconfig="contig"), "5 bands"),
         (raw_tiff(1, 1, b"abc", {262: 8, 277: 3}), "Lab"),
         (raw_tiff(1, 1, b"a", {259: 34712}), "compression 34712"),
+        (tiff_bytes(picture(), compression="packbits", predictor=True), "predictor"),
+        (
+            tiff_bytes(picture(), bigtiff=True, byteorder=">", compression="packbits", predictor=2),
+            "predictor",
+        ),
+        (raw_tiff(2, 1, b"ab", {259: 8, 317: 34892}), "kind of TIFF is not supported"),
         (raw_tiff(1, 1, b"a", {254: 1}), "previews"),
         (tiff_bytes(noise(4, 4, 1), description="ImageJ=1.53\nimages=9\n"), "stack"),
         (tiff_bytes(noise(5, 8, 8), truncate=True), "stack"),
@@ -111,6 +117,10 @@ def test_a_tiff_strip_that_ends_early_is_an_error():
 )
 def test_the_message_names_the_cause(data, phrase):
     assert phrase in refusal(data)
+
+
+def test_packbits_may_say_that_it_has_no_predictor():
+    assert encode(raw_tiff(2, 1, b"\1ab", {259: 32773, 317: 1})) == encode(b"P5 2 1 255 ab")
 
 
 def test_a_tiff_volume_is_not_read_as_its_first_slice():

@@ -105,6 +105,13 @@ def test_the_output_is_upright_and_keeps_its_profile(ending):
         np.testing.assert_array_equal(shown, np.rot90(picture(), -1))
 
 
+def test_a_png_keeps_a_profile_that_libpng_dislikes():
+    padded = icc_profile() + bytes(4)
+    run_filter(pipeline(), save(picture(), icc_profile=padded), "-o", "out.png")
+    with Image.open("out.png") as image:
+        assert image.info["icc_profile"] == padded
+
+
 def test_one_bit_images_reach_the_pipeline_as_bytes():
     bits = noise(8, 16, 1, maxval=1)[..., 0]
     Image.fromarray(bits.astype(bool)).save("in.pbm")
