@@ -86,6 +86,14 @@ double raster_value(const raster *image, int64_t x, int64_t y, int64_t c)
     return insitu_sample_value(image->view.type, bits);
 }
 
+uint32_t raster_hash(const raster *image)
+{
+    uint32_t hash = 2166136261U;
+    for (size_t i = 0; i < image->size; i++)
+        hash = (hash ^ image->bytes[i]) * 16777619U;
+    return hash;
+}
+
 insitu_pipeline *parse_text(const char *text)
 {
     insitu_pipeline *pipeline;

@@ -34,6 +34,9 @@ void raster_free(raster *image);
 void *raster_at(const raster *image, int64_t x, int64_t y, int64_t c);
 double raster_value(const raster *image, int64_t x, int64_t y, int64_t c);
 
+/* FNV-1a of all its bytes. */
+uint32_t raster_hash(const raster *image);
+
 /* Fails the test if the text has a mistake. */
 insitu_pipeline *parse_text(const char *text);
 insitu_pipeline *load_example(const char *name);

@@ -54,7 +54,6 @@ static void sharpen_equals_halide(void **state)
     for (uint32_t schedule = INSITU_SCHEDULE_FILE; schedule <= INSITU_SCHEDULE_AUTO; schedule++) {
         raster output =
             filtered(pipeline, &input, INTERLEAVED, INSITU_PIPELINE(.schedule = schedule));
-        uint32_t hash = 2166136261U;
         bool seen[256] = {0};
         FOR_EACH_SAMPLE (output) {
             double around = repeated(&input, x - 1, y, c) + repeated(&input, x + 1, y, c) +
@@ -62,10 +61,10 @@ static void sharpen_equals_halide(void **state)
             uint16_t sharp = (uint16_t)(int)(2 * raster_value(&input, x, y, c) - floor(around / 4));
             assert_near(&output, x, y, c, floor(pow(sharp / 255.0, 1.2) * 255), 0);
             seen[sharp < 255 ? sharp : 255] = true;
-            hash = (hash ^ *(uint8_t *)raster_at(&output, x, y, c)) * 16777619U;
         }
         assert_null(memchr(seen, false, sizeof seen));
-        assert_int_equal(hash, 0xA4DE940F); /* FNV-1a of what Halide 21.0.0 makes of this image */
+        assert_int_equal(raster_hash(&output),
+                         0xA4DE940F); /* FNV-1a of what Halide 21.0.0 makes of this image */
         raster_free(&output);
     }
     raster_free(&input);

@@ -118,13 +118,15 @@ static void assert_within(double got, double want, double ulps, const char *name
         fail_msg("%s of %a and %a is %a, but should be near %a", name, a, b, got, want);
 }
 
+static const char elementary[] =
+    "pipe 1\ninput in(x, y): f32\noutput out(x, y): f32\n"
+    "out(x, y) = select(y == 0, exp(in(x, 0)), select(y == 1, log(in(x, 1)),\n"
+    "    pow(in(x, 1), in(x, 2))))";
+
 static void pow_exp_and_log_are_accurate(void **state)
 {
     (void)state;
-    insitu_pipeline *pipeline =
-        parse_text("pipe 1\ninput in(x, y): f32\noutput out(x, y): f32\n"
-                   "out(x, y) = select(y == 0, exp(in(x, 0)), select(y == 1, log(in(x, 1)),\n"
-                   "    pow(in(x, 1), in(x, 2))))");
+    insitu_pipeline *pipeline = parse_text(elementary);
     int64_t count = test_is_slow() ? 500 : 8000;
     uint64_t seed = 1;
     raster input = RASTER(INSITU_F32, count, 3, 1, INTERLEAVED);
@@ -144,6 +146,19 @@ static void pow_exp_and_log_are_accurate(void **state)
         assert_within(raster_value(&output, x, 2, 0), pow(base, exponent), 2, "pow", base,
                       exponent);
     }
+    raster_free(&input);
+    raster_free(&output);
+    insitu_pipeline_destroy(pipeline);
+}
+
+/* The evaluator shares their definition, so only this notices a change in their last bits. */
+static void pow_exp_and_log_never_change(void **state)
+{
+    (void)state;
+    insitu_pipeline *pipeline = parse_text(elementary);
+    raster input = RASTER(INSITU_F32, 2000, 3, 1, INTERLEAVED);
+    raster output = filtered(pipeline, &input, INTERLEAVED, NULL);
+    assert_int_equal(raster_hash(&output), 0xBB26F5BE);
     raster_free(&input);
     raster_free(&output);
     insitu_pipeline_destroy(pipeline);
@@ -287,6 +302,7 @@ int run_meaning_tests(void)
         cmocka_unit_test(integers_wrap_and_divide_as_stated),
         cmocka_unit_test(floats_round_flush_and_saturate_as_stated),
         cmocka_unit_test(pow_exp_and_log_are_accurate),
+        cmocka_unit_test(pow_exp_and_log_never_change),
         cmocka_unit_test(products_quotients_and_roots_round_alike),
         cmocka_unit_test(tiny_parameters_flush_too),
         cmocka_unit_test(division_by_constants_is_exact),
