@@ -9,7 +9,7 @@ cd "$(dirname "$0")/.."
 seconds=${1:-}
 [ $# -eq 0 ] || shift
 [ $# -gt 0 ] || set -- files text builder arguments code
-declare -A runs=([files]=4000 [text]=1500 [builder]=1000 [arguments]=1000 [code]=10000)
+declare -A runs=([files]=10000 [text]=1500 [builder]=1000 [arguments]=1000 [code]=3000)
 
 python=$(tools/python_env.sh test)
 # Without -no-pie, clang 14's AddressSanitizer crashes at random on newer kernels.
@@ -21,6 +21,11 @@ cd build-fuzz
 rm -rf seeds
 "$python" ../tests/fuzz/seeds.py . seeds
 mkdir -p findings
+
+# The short run must not depend on whether the processor has AVX-512.
+if [ -z "$seconds" ] && grep -qw avx2 /proc/cpuinfo; then
+    export INSITU_CPU=avx2
+fi
 
 for target; do
     if [ -n "$seconds" ]; then

@@ -57,9 +57,9 @@ static void damage_entry(choices *from)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    if (size < 64)
-        damage_entry(&(choices){data, size});
-    if (size >= sizeof(uint32_t))
+    if (size > 5 && memcmp(data, "cache", 5) == 0)
+        damage_entry(&(choices){data + 5, size - 5});
+    else if (size >= sizeof(uint32_t))
         reflect(data, size / sizeof(uint32_t));
     return 0;
 }

@@ -106,7 +106,7 @@ def spirv_modules(build):
         command = ["glslangValidator", "--quiet", "--target-env", "vulkan1.1", "-g0", "-Iinclude"]
         subprocess.run([*command, "-Isrc", *options, source, "-o", module], cwd=ROOT, check=True)
         yield module.read_bytes()
-    yield b"\x08\x40damage"
+    yield b"cache\x08\x40damage"
 
 
 def decisions():
