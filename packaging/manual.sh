@@ -14,7 +14,7 @@ section() {
 cat <<END
 .TH INSITU 1 "" "$("$insitu" --version)"
 .SH NAME
-insitu \\- filter and encode media on a CPU or a GPU, with the same bytes on every device
+insitu \\- encode and filter images, and make speech features, on a CPU or a GPU
 .SH SYNOPSIS
 .B insitu
 COMMAND [OPTION]... IN... \\-o OUT
@@ -34,6 +34,15 @@ If 1, print every launch, allocation, wait and copy.
 .TP
 .B INSITU_CPU
 The instruction set to use: scalar, avx2, avx512 or neon.
+.TP
+.B INSITU_CACHE_DIR
+The folder for compiled code, by default ~/.cache/insitu. If empty, none is kept.
+.TP
+.B INSITU_CC
+The C compiler for pipelines on the CPU, or none for the interpreter.
+.TP
+.B INSITU_VULKAN_DISABLE
+Vulkan features to do without, as listed in vulkan.md.
 .SH SEE ALSO
 The pages in share/doc/insitu/docs, starting with command.md.
 END
