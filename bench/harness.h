@@ -25,6 +25,14 @@ void *bench_allocate(size_t size);
             bench_die("%s: %s", #call, insitu_error_message());                                    \
     } while (0)
 
+/* For a peer's call, which returns zero if it works. */
+#define PEER_OK(call)                                                                              \
+    do {                                                                                           \
+        int result_ = (int)(call);                                                                 \
+        if (result_ != 0)                                                                          \
+            bench_die("%s: error %d", #call, result_);                                             \
+    } while (0)
+
 double bench_now_ms(void);
 /* Sorts the times. */
 double bench_median(double *times, size_t count);

@@ -7,13 +7,6 @@
 #define MOST_THREADS 16
 #define MOST_CHANNELS 4
 
-#define PEER_OK(call)                                                                              \
-    do {                                                                                           \
-        int result_ = (int)(call);                                                                 \
-        if (result_ != 0)                                                                          \
-            bench_die("%s: error %d", #call, result_);                                             \
-    } while (0)
-
 typedef struct peer peer;
 
 typedef struct encoder {

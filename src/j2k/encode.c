@@ -39,12 +39,12 @@ static insitu_status estimate_size(const encoding *e, uint64_t *size)
     return INSITU_OK;
 }
 
-static insitu_status run_timed(const encoding *e)
+static insitu_status run_timed(const encoding *e, insitu_output *output)
 {
     insitu_sequence *sequence;
     INSITU_TRY(insitu_sequence_create(e->device, INSITU_SEQUENCE(.timestamps = true), &sequence));
     insitu_outcome outcome = {0};
-    insitu_status status = insitu_record_j2k(sequence, e->image, 1, e->params, e->output);
+    insitu_status status = insitu_record_j2k(sequence, e->image, 1, e->params, output);
     if (status == INSITU_OK)
         status = insitu_sequence_run(sequence, e->stream);
     if (status == INSITU_OK)
@@ -54,12 +54,11 @@ static insitu_status run_timed(const encoding *e)
     return insitu_outcome_raise(&outcome);
 }
 
-static insitu_status try_capacity(encoding *e, uint64_t capacity)
+static insitu_status run_into(void *context, insitu_output *output)
 {
-    insitu_output_destroy(e->output);
-    INSITU_TRY(insitu_output_borrow(e->device, capacity, &e->output));
-    return e->report ? run_timed(e)
-                     : insitu_run_j2k(e->device, e->image, 1, e->params, e->output, e->stream);
+    const encoding *e = context;
+    return e->report ? run_timed(e, output)
+                     : insitu_run_j2k(e->device, e->image, 1, e->params, output, e->stream);
 }
 
 static insitu_status encode(encoding *e)
@@ -72,13 +71,7 @@ static insitu_status encode(encoding *e)
                            e->request.batch.count);
     uint64_t estimate = 0;
     INSITU_TRY(estimate_size(e, &estimate));
-    insitu_status status = try_capacity(e, estimate);
-    if (status != INSITU_E_CAPACITY)
-        return status;
-    insitu_result result;
-    INSITU_TRY(insitu_output_get_results(e->output, 0, 1, &result));
-    /* The capacity is part of a cached plan: a round one serves the next such image too. */
-    return try_capacity(e, (result.needed / estimate + 1) * estimate);
+    return insitu_output_fit(e->device, estimate, run_into, e, &e->output);
 }
 
 static insitu_status deliver(encoding *e, const insitu_j2k_decoder *decoder, void **bytes,

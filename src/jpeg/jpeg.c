@@ -126,23 +126,16 @@ insitu_status insitu_jpeg_bound(const insitu_view *images, size_t count,
     return status;
 }
 
-/* Sets `*needed` whether the file fits in `capacity` or not. */
-static insitu_status try_capacity(insitu_device *device, insitu_stream stream, request *asked,
-                                  uint64_t capacity, void **bytes, uint64_t *needed)
+typedef struct encoding {
+    request *asked;
+    insitu_target target;
+} encoding;
+
+static insitu_status run_into(void *context, insitu_output *output)
 {
-    INSITU_TRY(insitu_output_borrow(device, capacity, &asked->output));
-    insitu_status status = dispatch(asked, insitu_target_run(device, stream));
-    if (status == INSITU_OK || status == INSITU_E_CAPACITY) {
-        insitu_result result = {0};
-        insitu_status fetched = insitu_output_get_results(asked->output, 0, 1, &result);
-        status = fetched == INSITU_OK ? status : fetched;
-        *needed = result.needed;
-    }
-    size_t size;
-    if (status == INSITU_OK)
-        status = insitu_output_take(asked->output, 0, bytes, &size);
-    insitu_output_destroy(asked->output);
-    return status;
+    const encoding *e = context;
+    e->asked->output = output;
+    return dispatch(e->asked, e->target);
 }
 
 static insitu_status encode_one(insitu_device *device, insitu_stream stream, request *asked,
@@ -160,15 +153,12 @@ static insitu_status encode_one(insitu_device *device, insitu_stream stream, req
     uint64_t estimate;
     INSITU_TRY(insitu_jpeg_capacity(&asked->batch, &asked->options, block_bytes, &estimate));
 
-    uint64_t needed = 0;
-    insitu_status status = try_capacity(device, stream, asked, estimate, bytes, &needed);
-    if (status == INSITU_E_CAPACITY) {
-        /* The capacity is part of a cached plan: a round one serves the next such image too. */
-        uint64_t capacity = (needed / estimate + 1) * estimate;
-        status = try_capacity(device, stream, asked, capacity, bytes, &needed);
-    }
+    encoding e = {asked, insitu_target_run(device, stream)};
+    insitu_output *output;
+    insitu_status status = insitu_output_fit(device, estimate, run_into, &e, &output);
     if (status == INSITU_OK)
-        *size = needed;
+        status = insitu_output_take(output, 0, bytes, size);
+    insitu_output_destroy(output);
     return status;
 }
 

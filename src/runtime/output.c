@@ -89,10 +89,9 @@ insitu_status insitu_output_create(insitu_device *device, const insitu_output_pa
     return hand_over(made, fill_output(device, &ours, made), output);
 }
 
-insitu_status insitu_output_borrow(insitu_device *device, uint64_t capacity, insitu_output **output)
+static insitu_status borrow(insitu_device *device, uint64_t capacity, insitu_output **output)
 {
     *output = NULL;
-    INSITU_REQUIRE(device);
     insitu_output *made = calloc(1, sizeof *made);
     if (!made)
         return INSITU_OUT_OF_MEMORY();
@@ -104,6 +103,21 @@ insitu_status insitu_output_borrow(insitu_device *device, uint64_t capacity, ins
     if (status == INSITU_OK)
         status = insitu_buffer_borrow(device, INSITU_MEMORY_DEVICE, capacity, &made->data.buffer);
     return hand_over(made, status, output);
+}
+
+insitu_status insitu_output_fit(insitu_device *device, uint64_t estimate, insitu_encode_fn encode,
+                                void *context, insitu_output **output)
+{
+    INSITU_TRY(borrow(device, estimate, output));
+    insitu_status status = encode(context, *output);
+    if (status != INSITU_E_CAPACITY)
+        return status;
+    insitu_result result = {0};
+    INSITU_TRY(insitu_output_get_results(*output, 0, 1, &result));
+    insitu_output_destroy(*output);
+    /* The capacity is part of a cached plan: a round one serves the next such image too. */
+    INSITU_TRY(borrow(device, (result.needed / estimate + 1) * estimate, output));
+    return encode(context, *output);
 }
 
 void insitu_output_destroy(insitu_output *output)

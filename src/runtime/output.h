@@ -26,9 +26,12 @@ insitu_status insitu_output_check(const insitu_output *output, const char *opera
 insitu_status insitu_output_bind(const insitu_output *output, insitu_sequence *sequence,
                                  uint32_t count, insitu_sink *sink);
 
-/* An output for one item, in memory borrowed from the device's pool. */
-insitu_status insitu_output_borrow(insitu_device *device, uint64_t capacity,
-                                   insitu_output **output);
+typedef insitu_status (*insitu_encode_fn)(void *context, insitu_output *output);
+
+/* Encodes one item into memory borrowed from the device's pool: `estimate` bytes, and if those are
+ * too few, enough. Destroy `*output` afterwards, whatever the outcome. */
+insitu_status insitu_output_fit(insitu_device *device, uint64_t estimate, insitu_encode_fn encode,
+                                void *context, insitu_output **output);
 
 /* Copies an item to memory from malloc. */
 insitu_status insitu_output_take(const insitu_output *output, size_t item, void **bytes,

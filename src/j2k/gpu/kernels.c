@@ -1,5 +1,6 @@
 #include "j2k/gpu/kernels.h"
 
+#include "j2k/classic/gpu/layout.h"
 #include "runtime/builtin.h"
 #include "runtime/error.h"
 
@@ -10,6 +11,7 @@ typedef struct kernel_form {
     uint32_t group_size;
     uint32_t reads;
     uint32_t writes;
+    bool classic; /* its CUDA code is a module of its own */
 } kernel_form;
 
 #define DECLARE_CODE(name)                                                                         \
@@ -17,10 +19,15 @@ typedef struct kernel_form {
     extern const size_t insitu_j2k_##name##_code_size
 
 DECLARE_CODE(cuda);
+DECLARE_CODE(classic_cuda);
 DECLARE_CODE(wavelet_first);
 DECLARE_CODE(wavelet_later);
 DECLARE_CODE(ht_short);
 DECLARE_CODE(ht_wide);
+DECLARE_CODE(contexts_32);
+DECLARE_CODE(contexts_128);
+DECLARE_CODE(contexts_256);
+DECLARE_CODE(mq);
 DECLARE_CODE(packet_trees);
 DECLARE_CODE(packet_headers);
 DECLARE_CODE(packet_headers_large);
@@ -36,6 +43,8 @@ DECLARE_CODE(assemble);
 
 #define BIT(name) (1U << INSITU_J2K_BIND_##name)
 #define HT_ACCESS BIT(TABLES) | BIT(COEFFICIENTS), BIT(SLOTS) | BIT(CODED)
+#define CLASSIC_ACCESS                                                                             \
+    BIT(TABLES) | BIT(COEFFICIENTS) | BIT(SLOTS) | BIT(CODED), BIT(SLOTS) | BIT(CODED)
 #define HEADERS_ACCESS                                                                             \
     BIT(TABLES) | BIT(CODED) | BIT(NODES) | BIT(PACKETS), BIT(SLOTS) | BIT(BODIES) | BIT(PACKETS)
 #define PLACES_ACCESS BIT(PACKETS) | BIT(PLACES), BIT(PLACES)
@@ -47,6 +56,10 @@ static const kernel_form forms[] = {
                                   BIT(TABLES) | BIT(COEFFICIENTS), BIT(COEFFICIENTS)},
     [INSITU_J2K_HT_SHORT] = {NAMED(ht_short), INSITU_J2K_HT_THREADS, HT_ACCESS},
     [INSITU_J2K_HT_WIDE] = {NAMED(ht_wide), INSITU_J2K_HT_THREADS, HT_ACCESS},
+    [INSITU_J2K_CONTEXTS_32] = {NAMED(contexts_32), 32, CLASSIC_ACCESS, true},
+    [INSITU_J2K_CONTEXTS_128] = {NAMED(contexts_128), 128, CLASSIC_ACCESS, true},
+    [INSITU_J2K_CONTEXTS_256] = {NAMED(contexts_256), 256, CLASSIC_ACCESS, true},
+    [INSITU_J2K_MQ] = {NAMED(mq), INSITU_J2K_MQ_THREADS, CLASSIC_ACCESS, true},
     [INSITU_J2K_PACKET_TREES] = {NAMED(packet_trees), INSITU_J2K_TREE_THREADS,
                                  BIT(TABLES) | BIT(CODED) | BIT(STATES) | BIT(NODES),
                                  BIT(CODED) | BIT(STATES) | BIT(NODES)},
@@ -71,8 +84,9 @@ static insitu_status load(insitu_sequence *sequence, const kernel_form *form,
                                                  .group_size = form->group_size);
 #if INSITU_HAVE_CUDA
     if (insitu_sequence_traits(sequence)->kind == INSITU_DEVICE_CUDA) {
-        params.code = insitu_j2k_cuda_code;
-        params.code_size = insitu_j2k_cuda_code_size;
+        params.code = form->classic ? insitu_j2k_classic_cuda_code : insitu_j2k_cuda_code;
+        params.code_size =
+            form->classic ? insitu_j2k_classic_cuda_code_size : insitu_j2k_cuda_code_size;
     }
 #endif
     return insitu_builtin_kernel(sequence, &params, kernel);
