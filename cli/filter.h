@@ -5,8 +5,6 @@
 #include "cli/command.h"
 #include "io/raster.h"
 
-extern const command filter_command;
-
 /* filter_image.c. Reads an image, upright, with zero as black. */
 bool filter_read(const io_source *source, const part *which, payload *loaded, io_message *error);
 

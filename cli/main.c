@@ -54,7 +54,7 @@ size_t command_thread_count(void)
 static void print_overview(FILE *stream)
 {
     fputs("Usage: insitu COMMAND [OPTION]... IN... -o OUT\n"
-          "Finishes media on a CPU or a GPU, with the same bytes on every device.\n\n"
+          "Encodes and filters images, and makes speech features, on a CPU or a GPU.\n\n"
           "Commands:\n",
           stream);
     for (const command *const *each = commands; *each; each++)
@@ -63,7 +63,9 @@ static void print_overview(FILE *stream)
           "  devices   list the devices, best first\n\n"
           "Examples:\n"
           "  insitu jpeg photo.png -o photo.jpg --quality 90\n"
-          "  insitu jpeg scans/ -o out/ --skip-existing\n"
+          "  insitu j2k scans/ -o archive/ --verify --skip-existing\n"
+          "  insitu mel talk.mp3 -o talk.npy --style hf\n"
+          "  insitu filter sharpen.pipe photo.png -o sharp.jpg\n"
           "  insitu bench jpeg photo.png --device cuda\n\n"
           "'insitu COMMAND --help' lists the options, and 'insitu --version' the release.\n"
           "Exit status: 0 done, 1 an input or the device failed, 2 wrong usage.\n",
@@ -81,8 +83,7 @@ static int print_help(const command *chosen, bool bench, const option *const *ta
         printf("Usage: insitu %s [OPTION]... %sIN... -o OUT\n%c%s.\n", chosen->name, operands,
                toupper(chosen->summary[0]), chosen->summary + 1);
     puts("IN is a file, a folder, or - for standard input.\n");
-    for (; *tables; tables++)
-        options_print(*tables, stdout);
+    options_print(tables, stdout);
     return EXIT_DONE;
 }
 
@@ -198,7 +199,7 @@ static int run_devices(char **arguments)
     if (wants_help) {
         puts("Usage: insitu devices [OPTION]...\n"
              "Lists the devices, best first, or describes the one that --device names.\n");
-        options_print(common_options, stdout);
+        options_print(tables, stdout);
         return EXIT_DONE;
     }
     if (settings.verbose)

@@ -100,13 +100,27 @@ bool options_parse(const option *const *tables, char **arguments, size_t *operan
     return true;
 }
 
-void options_print(const option *table, FILE *stream)
+static bool is_hidden(const option *const *tables, const option *entry)
 {
-    for (const option *entry = table; entry->name; entry++) {
-        int column =
-            entry->letter ? fprintf(stream, "  -%c, ", entry->letter) : fprintf(stream, "      ");
-        column += fprintf(stream, "--%s %s", entry->name, entry->flag ? "" : entry->value_name);
-        fprintf(stream, "%*s %s\n", column < HELP_COLUMN ? HELP_COLUMN - column : 0, "",
-                entry->help);
-    }
+    for (; *tables; tables++)
+        for (const option *other = *tables; other->name; other++)
+            if (strcmp(other->name, entry->name) == 0)
+                return other != entry;
+    return false;
+}
+
+static void print_option(const option *entry, FILE *stream)
+{
+    int column =
+        entry->letter ? fprintf(stream, "  -%c, ", entry->letter) : fprintf(stream, "      ");
+    column += fprintf(stream, "--%s %s", entry->name, entry->flag ? "" : entry->value_name);
+    fprintf(stream, "%*s %s\n", column < HELP_COLUMN ? HELP_COLUMN - column : 0, "", entry->help);
+}
+
+void options_print(const option *const *tables, FILE *stream)
+{
+    for (const option *const *table = tables; *table; table++)
+        for (const option *entry = *table; entry->name; entry++)
+            if (!is_hidden(tables, entry))
+                print_option(entry, stream);
 }

@@ -30,6 +30,7 @@ bool options_parse(const option *const *tables, char **arguments, size_t *operan
 /* The first option of the table that the arguments gave, or NULL. */
 const option *options_first_given(const option *table);
 
-void options_print(const option *table, FILE *stream);
+/* Leaves out an option that one of the same name in an earlier table hides. */
+void options_print(const option *const *tables, FILE *stream);
 
 #endif
