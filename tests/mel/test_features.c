@@ -240,6 +240,17 @@ static void raw_frames_normalise_to_the_same_bits(void **state)
         assert_true(fabs((fmax(logs[i / 9 * FRAMES + 21 + i % 9], largest - 8) + 4) / 4 -
                          window[i]) < 1e-6);
 
+    insitu_view recorded = make_features(FRAMES, BANDS, PACKED_F32);
+    insitu_sequence *sequence;
+    assert_ok(insitu_sequence_create(test_device, NULL, &sequence));
+    assert_ok(insitu_record_mel_normalize(sequence, &raw, 1, &recorded, 1));
+    assert_ok(insitu_sequence_run(sequence, INSITU_OWN_STREAM));
+    insitu_sequence_destroy(sequence);
+    float *replayed = download_features(&recorded, FRAMES);
+    assert_rounded(replayed, want, (size_t)FRAMES * BANDS, INSITU_F32);
+    free(replayed);
+    insitu_buffer_destroy(recorded.buffer);
+
     assert_ok(insitu_submit_mel_normalize(test_device, &raw, 1, &raw, 1, INSITU_OWN_STREAM, NULL));
     assert_ok(insitu_device_wait(test_device));
     float *in_place = download_features(&raw, FRAMES);
