@@ -21,8 +21,9 @@ foreach(topic jpeg j2k mel filter)
     insitu_add_command_test(cli.${topic}.cuda-sim ${topic} INSITU_TEST_DEVICE=cuda
                             INSITU_TEST_SLOW=1 LD_LIBRARY_PATH=$<TARGET_FILE_DIR:cuda_sim>)
   endif()
+  if(INSITU_HAVE_VULKAN AND INSITU_LAVAPIPE AND NOT INSITU_SANITIZE)
+    insitu_add_command_test(cli.${topic}.vulkan ${topic} INSITU_TEST_DEVICE=vulkan
+                            INSITU_TEST_SLOW=1 VK_ICD_FILENAMES=${INSITU_LAVAPIPE}
+                            MESA_SHADER_CACHE_DIR=${PROJECT_BINARY_DIR}/cache-mesa)
+  endif()
 endforeach()
-if(INSITU_HAVE_VULKAN AND INSITU_LAVAPIPE AND NOT INSITU_SANITIZE)
-  insitu_add_command_test(cli.mel.vulkan mel INSITU_TEST_DEVICE=vulkan INSITU_TEST_SLOW=1
-                          VK_ICD_FILENAMES=${INSITU_LAVAPIPE})
-endif()
