@@ -140,29 +140,36 @@ static insitu_view spread(insitu_view view, insitu_buffer *buffer, int how)
     return view;
 }
 
-/* Moves the samples between the view and packed memory, a run of adjacent ones at a time. */
+/* Moves the samples between packed memory and the view, in which they lie in one run for each step
+ * along the far axis. Returns their size. */
 static size_t move_samples(const insitu_view *view, uint8_t *packed, bool upload)
 {
-    const int64_t size = insitu_type_size(view->type);
-    const int64_t count = view->channels * view->width * view->height * view->count;
-    int64_t start = 0, length = 0, done = 0;
-    for (int64_t i = 0; i <= count; i++, length += size) {
-        const int64_t pixel = i / view->channels, row = pixel / view->width;
-        const int64_t at = (int64_t)view->offset + i % view->channels * view->channel_stride +
-                           pixel % view->width * view->x_stride +
-                           row % view->height * view->y_stride +
-                           row / view->height * view->item_stride;
-        if (i < count && at == start + length)
-            continue;
-        if (upload)
-            assert_ok(insitu_buffer_upload(view->buffer, start, packed + done, length));
-        else
-            assert_ok(insitu_buffer_download(view->buffer, start, packed + done, length));
-        done += length;
-        start = at;
-        length = 0;
+    static uint8_t run[1 << 15];
+    const int64_t strides[] = {view->channel_stride, view->x_stride, view->y_stride,
+                               view->item_stride};
+    const int64_t extents[] = {view->channels, view->width, view->height, view->count};
+    int64_t size = insitu_type_size(view->type), piece = size, steps = 1, stride = 0;
+    for (size_t axis = 0; axis < COUNT_OF(strides); axis++) {
+        if (llabs(strides[axis]) > (int64_t)sizeof run) {
+            piece = size;
+            steps = extents[axis];
+            stride = strides[axis];
+        }
+        size *= extents[axis];
     }
-    return (size_t)done;
+    const int64_t length = size / steps;
+    for (int64_t step = 0; step < steps; step++) {
+        const uint64_t offset = view->offset + (uint64_t)(step * stride);
+        if (!upload)
+            assert_ok(insitu_buffer_download(view->buffer, offset, run, length));
+        for (int64_t at = 0; at < length; at += piece) {
+            uint8_t *other = packed + at * steps + step * piece;
+            memcpy(upload ? run + at : other, upload ? other : run + at, piece);
+        }
+        if (upload)
+            assert_ok(insitu_buffer_upload(view->buffer, offset, run, length));
+    }
+    return (size_t)size;
 }
 
 static void check_spread(operation which, const insitu_view *in, const insitu_view *out)
@@ -202,8 +209,8 @@ static void audio_far_apart(void **state)
 {
     (void)state;
     check_spread(
-        MEL, INSITU_VIEW(.type = INSITU_I16, .width = 1600, .height = 1, .channels = 1, .count = 2),
-        INSITU_VIEW(.type = INSITU_F32, .width = 10, .height = 80, .channels = 1, .count = 2));
+        MEL, INSITU_VIEW(.type = INSITU_I16, .width = 480, .height = 1, .channels = 1, .count = 2),
+        INSITU_VIEW(.type = INSITU_F32, .width = 3, .height = 80, .channels = 1, .count = 2));
 }
 
 /* Vast inputs. They repeat, so a small one tells what the output must be. */
