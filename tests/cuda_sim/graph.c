@@ -206,6 +206,70 @@ CUresult sim_capture_info(CUstream stream, CUstreamCaptureStatus *status, cuuint
     return CUDA_SUCCESS;
 }
 
+CUresult sim_graph_create(CUgraph *graph, unsigned flags)
+{
+    SIM_ENTER(SIM_NEEDS_CONTEXT);
+    if (flags)
+        return CUDA_ERROR_INVALID_VALUE;
+    *graph = new_graph();
+    sim_register(&(*graph)->object, SIM_GRAPH, sim_current_context());
+    return CUDA_SUCCESS;
+}
+
+/* Opens each function that adds a node, and gives it a `stream` whose work goes to the graph. Only
+ * chains are served. */
+#define ENTER_GRAPH()                                                                              \
+    SIM_ENTER(SIM_NEEDS_CONTEXT);                                                                  \
+    if (!sim_is_live(graph, SIM_GRAPH) || count != (graph->first ? 1 : 0) ||                       \
+        (count && *after != (CUgraphNode)graph->last))                                             \
+        return CUDA_ERROR_INVALID_VALUE;                                                           \
+    struct CUstream_st stream = {.object.context = sim_current_context(),                          \
+                                 .capture = &(sim_capture){.graph = graph}}
+
+static CUresult give_node(CUresult result, CUgraph graph, CUgraphNode *node)
+{
+    if (result == CUDA_SUCCESS)
+        *node = (CUgraphNode)graph->last;
+    return result;
+}
+
+CUresult sim_graph_add_launch(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
+                              size_t count, const CUDA_KERNEL_NODE_PARAMS_v2 *launch)
+{
+    ENTER_GRAPH();
+    return give_node(sim_queue_launch(&stream, launch), graph, node);
+}
+
+CUresult sim_graph_add_copy(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
+                            size_t count, const CUDA_MEMCPY3D_v2 *copy, CUcontext context)
+{
+    ENTER_GRAPH();
+    if (context != stream.object.context || copy->WidthInBytes == 0 || copy->Height != 1 ||
+        copy->Depth != 1)
+        return CUDA_ERROR_INVALID_VALUE;
+    return give_node(sim_queue_copy(&stream, copy->dstDevice, copy->srcDevice, copy->WidthInBytes),
+                     graph, node);
+}
+
+CUresult sim_graph_add_fill(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
+                            size_t count, const CUDA_MEMSET_NODE_PARAMS_v1 *fill, CUcontext context)
+{
+    ENTER_GRAPH();
+    if (context != stream.object.context || fill->width == 0 || fill->height != 1 ||
+        fill->elementSize != 1)
+        return CUDA_ERROR_INVALID_VALUE;
+    return give_node(sim_queue_fill(&stream, fill->dst, (unsigned char)fill->value, fill->width),
+                     graph, node);
+}
+
+CUresult sim_graph_add_host(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
+                            size_t count, const CUDA_HOST_NODE_PARAMS_v1 *call)
+{
+    ENTER_GRAPH();
+    const sim_work work = {.kind = SIM_WORK_CALLBACK, .callback = call->fn, .to = call->userData};
+    return give_node(sim_submit(&stream, &work), graph, node);
+}
+
 CUresult sim_graph_destroy(CUgraph graph)
 {
     SIM_ENTER(SIM_RELEASES);

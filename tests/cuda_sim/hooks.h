@@ -9,6 +9,8 @@
 
 /* Served beside the functions that the library uses, in the same form. */
 #define INSITU_CUDA_TEST_FUNCTIONS(X)                                                              \
+    X(capture_begin, cuStreamBeginCapture, 10010)                                                  \
+    X(capture_end, cuStreamEndCapture, 10000)                                                      \
     X(context_current, cuCtxGetCurrent, 4000)                                                      \
     X(context_synchronize, cuCtxSynchronize, 2000)
 

@@ -151,10 +151,8 @@ static bool overruns(const allocation *found, CUdeviceptr address, size_t size)
     return found && size > found->start + found->size - address;
 }
 
-CUresult sim_copy(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream)
+CUresult sim_queue_copy(CUstream stream, CUdeviceptr to, CUdeviceptr from, size_t size)
 {
-    SIM_ENTER(SIM_NEEDS_CONTEXT);
-    SIM_TRY(sim_resolve_stream(&stream));
     if (size == 0)
         return CUDA_SUCCESS;
     const allocation *target = find(to);
@@ -177,10 +175,8 @@ CUresult sim_copy(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream
     return result;
 }
 
-CUresult sim_fill(CUdeviceptr to, unsigned char value, size_t size, CUstream stream)
+CUresult sim_queue_fill(CUstream stream, CUdeviceptr to, unsigned char value, size_t size)
 {
-    SIM_ENTER(SIM_NEEDS_CONTEXT);
-    SIM_TRY(sim_resolve_stream(&stream));
     if (size == 0)
         return CUDA_SUCCESS;
     const allocation *target = find(to);
@@ -188,4 +184,18 @@ CUresult sim_fill(CUdeviceptr to, unsigned char value, size_t size, CUstream str
         return sim_invalidate(stream->capture, CUDA_ERROR_INVALID_VALUE);
     sim_work work = {.kind = SIM_WORK_FILL, .to = (void *)to, .value = value, .size = size};
     return sim_submit(stream, &work);
+}
+
+CUresult sim_copy(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream)
+{
+    SIM_ENTER(SIM_NEEDS_CONTEXT);
+    SIM_TRY(sim_resolve_stream(&stream));
+    return sim_queue_copy(stream, to, from, size);
+}
+
+CUresult sim_fill(CUdeviceptr to, unsigned char value, size_t size, CUstream stream)
+{
+    SIM_ENTER(SIM_NEEDS_CONTEXT);
+    SIM_TRY(sim_resolve_stream(&stream));
+    return sim_queue_fill(stream, to, value, size);
 }

@@ -134,13 +134,11 @@ static bool is_within(sim_dim size, sim_dim limit)
     return size.x - 1 < limit.x && size.y - 1 < limit.y && size.z - 1 < limit.z;
 }
 
-CUresult sim_launch(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                    unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
-                    CUstream stream, void **parameters, void **extra)
+CUresult sim_queue_launch(CUstream stream, const CUDA_KERNEL_NODE_PARAMS_v2 *launch)
 {
     static uint64_t launch_count;
-    SIM_ENTER(SIM_NEEDS_CONTEXT);
-    SIM_TRY(sim_resolve_stream(&stream));
+    CUfunction function = launch->func;
+    unsigned shared_bytes = launch->sharedMemBytes;
     if (!sim_is_live(function, SIM_FUNCTION) || function->object.context != stream->object.context)
         return sim_invalidate(stream->capture, CUDA_ERROR_INVALID_HANDLE);
     shared_bytes += function->ptx ? sim_ptx_shared_bytes(function->ptx) : 0;
@@ -149,20 +147,31 @@ CUresult sim_launch(CUfunction function, unsigned grid_x, unsigned grid_y, unsig
         .function = function,
         .grid = {.kernel = function->kernel,
                  .ptx = function->ptx,
-                 .blocks = {grid_x, grid_y, grid_z},
-                 .threads = {block_x, block_y, block_z},
+                 .blocks = {launch->gridDimX, launch->gridDimY, launch->gridDimZ},
+                 .threads = {launch->blockDimX, launch->blockDimY, launch->blockDimZ},
                  .shared_bytes = shared_bytes,
                  .blocks_at_once = sim_setting("INSITU_SIM_BLOCKS", 1),
                  .seed = sim_setting("INSITU_SIM_SEED", 1) << 32 | launch_count++},
     };
     if (!is_within(work.grid.blocks, (sim_dim){INT32_MAX, MAX_GRID_YZ, MAX_GRID_YZ}) ||
         !is_within(work.grid.threads, (sim_dim){SIM_MAX_THREADS, SIM_MAX_THREADS, MAX_BLOCK_Z}) ||
-        block_x * block_y * block_z > SIM_MAX_THREADS ||
-        shared_bytes > (unsigned)function->shared_limit || !parameters || extra)
+        launch->blockDimX * launch->blockDimY * launch->blockDimZ > SIM_MAX_THREADS ||
+        shared_bytes > (unsigned)function->shared_limit || !launch->kernelParams || launch->extra)
         return sim_invalidate(stream->capture, CUDA_ERROR_INVALID_VALUE);
     memcpy(work.grid.name, function->name, sizeof work.grid.name);
-    memcpy(&work.grid.args, parameters[0], sizeof work.grid.args);
+    memcpy(&work.grid.args, launch->kernelParams[0], sizeof work.grid.args);
     return sim_submit(stream, &work);
+}
+
+CUresult sim_launch(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                    unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                    CUstream stream, void **parameters, void **extra)
+{
+    SIM_ENTER(SIM_NEEDS_CONTEXT);
+    SIM_TRY(sim_resolve_stream(&stream));
+    const CUDA_KERNEL_NODE_PARAMS_v2 launch = {function, grid_x,  grid_y,       grid_z,     block_x,
+                                               block_y,  block_z, shared_bytes, parameters, extra};
+    return sim_queue_launch(stream, &launch);
 }
 
 /* The "binary" is the text itself. */

@@ -191,5 +191,11 @@ void sim_release_graph(CUgraph graph);
 /* memory.c */
 
 size_t sim_allocation_count(void);
+CUresult sim_queue_copy(CUstream stream, CUdeviceptr to, CUdeviceptr from, size_t size);
+CUresult sim_queue_fill(CUstream stream, CUdeviceptr to, unsigned char value, size_t size);
+
+/* module.c */
+
+CUresult sim_queue_launch(CUstream stream, const CUDA_KERNEL_NODE_PARAMS_v2 *launch);
 
 #endif

@@ -355,6 +355,41 @@ TEST(a_graph_outlives_the_sequence_its_buffers_and_the_device)
     assert_int_equal(releases, 1);
 }
 
+static atomic_bool synchronizing;
+
+static void *synchronize_again_and_again(void *result)
+{
+    CUresult *first_error = result;
+    *first_error = cu.context_push(context);
+    while (synchronizing && *first_error == CUDA_SUCCESS)
+        *first_error = cu.context_synchronize();
+    CUcontext popped;
+    cu.context_pop(&popped);
+    return NULL;
+}
+
+TEST(another_thread_may_synchronize_the_device_while_graphs_are_built)
+{
+    insitu_buffer *words = new_words(1, 0);
+    insitu_sequence *sequence = new_sequence();
+    CUresult result;
+    pthread_t thread;
+    synchronizing = true;
+    assert_int_equal(pthread_create(&thread, NULL, synchronize_again_and_again, &result), 0);
+    insitu_status status = INSITU_OK;
+    for (int i = 0; i < 200 && !status; i++) {
+        status = record_add(sequence, words, words, 1);
+        if (!status)
+            status = insitu_sequence_end(sequence);
+    }
+    synchronizing = false;
+    pthread_join(thread, NULL);
+    assert_ok(status);
+    assert_cu(result);
+    assert_ok(insitu_sequence_run(sequence, OWN));
+    assert_words(words, 200);
+}
+
 TEST(capturing_again_frees_what_destroyed_graphs_held)
 {
     static atomic_int releases;

@@ -45,8 +45,6 @@
     X(stream_query, cuStreamQuery, 2000)                                                           \
     X(stream_synchronize, cuStreamSynchronize, 2000)                                               \
     X(stream_wait_event, cuStreamWaitEvent, 3020)                                                  \
-    X(capture_begin, cuStreamBeginCapture, 10010)                                                  \
-    X(capture_end, cuStreamEndCapture, 10000)                                                      \
     X(capture_info, cuStreamGetCaptureInfo, 11030)                                                 \
     X(event_create, cuEventCreate, 2000)                                                           \
     X(event_destroy, cuEventDestroy, 4000)                                                         \
@@ -54,6 +52,11 @@
     X(event_query, cuEventQuery, 2000)                                                             \
     X(event_synchronize, cuEventSynchronize, 2000)                                                 \
     X(event_elapsed, cuEventElapsedTime, 2000)                                                     \
+    X(graph_create, cuGraphCreate, 10000)                                                          \
+    X(graph_add_launch, cuGraphAddKernelNode, 12000)                                               \
+    X(graph_add_copy, cuGraphAddMemcpyNode, 10000)                                                 \
+    X(graph_add_fill, cuGraphAddMemsetNode, 10000)                                                 \
+    X(graph_add_host, cuGraphAddHostNode, 10000)                                                   \
     X(graph_instantiate, cuGraphInstantiateWithFlags, 11040)                                       \
     X(graph_launch, cuGraphLaunch, 10000)                                                          \
     X(graph_destroy, cuGraphDestroy, 10000)                                                        \

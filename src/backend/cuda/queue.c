@@ -1,13 +1,11 @@
 #include "backend/cuda/queue.h"
 
-#include "backend/cuda/context.h"
+#include "backend/cuda/graph.h"
 #include "os/os.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-/* Fewer steps start as soon when launched one by one. */
-#define FEWEST_GRAPH_STEPS 4
 /* Rebinding outdates the graph. A new one pays only if the buffers then stay for a while. */
 #define RUNS_BEFORE_NEW_GRAPH 16
 
@@ -27,17 +25,12 @@ struct insitu_queue {
     unsigned runs_to_new_graph;
 };
 
-static void run_on_host(void *step)
-{
-    insitu_cpu_run_step(step);
-}
-
 static insitu_status enqueue(insitu_device *device, const insitu_step *step, CUstream stream)
 {
     if (step->on_host)
-        return insitu_cuda_check(device,
-                                 insitu_cu.launch_on_host(stream, run_on_host, (void *)step),
-                                 step->kernel->params.name);
+        return insitu_cuda_check(
+            device, insitu_cu.launch_on_host(stream, insitu_cuda_run_on_host, (void *)step),
+            step->kernel->params.name);
     if (step->kind == INSITU_STEP_LAUNCH) {
         const insitu_kernel_params *kernel = &step->kernel->params;
         const uint32_t *grid = step->args.grid;
@@ -70,41 +63,13 @@ static void drop_graph(insitu_queue *queue)
     queue->graph = NULL;
 }
 
-static bool wants_graph(const insitu_queue *queue)
-{
-    for (size_t i = 0; i < queue->steps.count; i++)
-        if (queue->steps.items[i]->needs_host)
-            return false;
-    return queue->steps.count >= FEWEST_GRAPH_STEPS && !queue->timestamps;
-}
-
-static insitu_status capture_steps(const insitu_queue *queue, CUstream stream, CUgraph *graph)
-{
-    insitu_device *device = queue->device;
-    INSITU_CUDA_TRY(device, insitu_cu.capture_begin(stream, CU_STREAM_CAPTURE_MODE_RELAXED),
-                    "beginning a graph");
-    insitu_status status = enqueue_all(device, queue->steps, stream);
-    CUresult ended = insitu_cu.capture_end(stream, graph);
-    return status != INSITU_OK ? status : insitu_cuda_check(device, ended, "ending a graph");
-}
-
 static insitu_status build_graph(insitu_queue *queue)
 {
     drop_graph(queue);
     queue->runs_to_new_graph = 0;
-    if (!wants_graph(queue))
+    if (queue->timestamps || !insitu_cuda_suits_graph(queue->steps))
         return INSITU_OK;
-    CUgraph graph = NULL;
-    insitu_status status = capture_steps(queue, queue->own, &graph);
-    CUgraphExec built = NULL;
-    if (status == INSITU_OK)
-        status = insitu_cuda_check(queue->device, insitu_cu.graph_instantiate(&built, graph, 0),
-                                   "building a graph");
-    if (status == INSITU_OK)
-        queue->graph = built;
-    if (graph)
-        insitu_cu.graph_destroy(graph);
-    return status;
+    return insitu_cuda_build_graph(queue->device, queue->steps, &queue->graph);
 }
 
 static insitu_status open_queue(insitu_queue *queue)

@@ -1,0 +1,86 @@
+/* Graphs are built node by node. Capturing a stream would be shorter, but while any stream is
+ * capturing, CUDA fails another thread's cudaDeviceSynchronize, and the capture with it. */
+#include "backend/cuda/graph.h"
+
+/* Fewer steps start as soon when launched one by one. */
+#define FEWEST_STEPS 4
+/* A node describes a copy or a fill as one row, and rows have a limit. */
+#define LONGEST_ROW INT32_MAX
+
+void insitu_cuda_run_on_host(void *step)
+{
+    insitu_cpu_run_step(step);
+}
+
+bool insitu_cuda_suits_graph(insitu_steps steps)
+{
+    for (size_t i = 0; i < steps.count; i++) {
+        const insitu_step *step = steps.items[i];
+        if (step->needs_host || (step->kind != INSITU_STEP_LAUNCH && step->size > LONGEST_ROW))
+            return false;
+    }
+    return steps.count >= FEWEST_STEPS;
+}
+
+/* Adds the step after `*last`, if there is one, and makes it the last. */
+static CUresult add_node(CUcontext context, CUgraph graph, const insitu_step *step,
+                         CUgraphNode *last)
+{
+    CUgraphNode before = *last;
+    const size_t count = before ? 1 : 0;
+    const CUgraphNode *after = before ? &before : NULL;
+    if (step->on_host)
+        return insitu_cu.graph_add_host(
+            last, graph, after, count,
+            &(CUDA_HOST_NODE_PARAMS_v1){insitu_cuda_run_on_host, (void *)step});
+    if (step->kind == INSITU_STEP_LAUNCH) {
+        const CUDA_KERNEL_NODE_PARAMS_v2 launch = {
+            .func = step->kernel->entry,
+            .gridDimX = step->args.grid[0],
+            .gridDimY = step->args.grid[1],
+            .gridDimZ = step->args.grid[2],
+            .blockDimX = step->kernel->params.group_size,
+            .blockDimY = 1,
+            .blockDimZ = 1,
+            .sharedMemBytes = step->kernel->params.shared_bytes,
+            .kernelParams = (void *[]){(void *)&step->args},
+        };
+        return insitu_cu.graph_add_launch(last, graph, after, count, &launch);
+    }
+    if (step->size == 0)
+        return CUDA_SUCCESS;
+    if (step->kind == INSITU_STEP_FILL) {
+        const CUDA_MEMSET_NODE_PARAMS_v1 fill = {.dst = (uintptr_t)step->to,
+                                                 .value = step->value,
+                                                 .elementSize = 1,
+                                                 .width = step->size,
+                                                 .height = 1};
+        return insitu_cu.graph_add_fill(last, graph, after, count, &fill, context);
+    }
+    const CUDA_MEMCPY3D_v2 copy = {.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+                                   .srcDevice = (uintptr_t)step->from,
+                                   .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+                                   .dstDevice = (uintptr_t)step->to,
+                                   .WidthInBytes = step->size,
+                                   .Height = 1,
+                                   .Depth = 1};
+    return insitu_cu.graph_add_copy(last, graph, after, count, &copy, context);
+}
+
+insitu_status insitu_cuda_build_graph(insitu_device *device, insitu_steps steps, CUgraphExec *exec)
+{
+    const insitu_cuda_device *cuda = device->state;
+    CUgraph graph;
+    INSITU_CUDA_TRY(device, insitu_cu.graph_create(&graph, 0), "beginning a graph");
+    CUresult result = CUDA_SUCCESS;
+    CUgraphNode last = NULL;
+    for (size_t i = 0; i < steps.count && result == CUDA_SUCCESS; i++)
+        result = add_node(cuda->context, graph, steps.items[i], &last);
+    CUgraphExec built = NULL;
+    if (result == CUDA_SUCCESS)
+        result = insitu_cu.graph_instantiate(&built, graph, 0);
+    insitu_cu.graph_destroy(graph);
+    INSITU_CUDA_TRY(device, result, "building a graph");
+    *exec = built;
+    return INSITU_OK;
+}
