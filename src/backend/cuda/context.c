@@ -2,9 +2,20 @@
 
 #include "os/os.h"
 
+/* Numbers, since the headers of CUDA 12.0 lack them. */
+enum {
+    ERROR_CONTAINED = 226,
+    ERROR_TENSOR_MEMORY_LEAK = 721
+};
+
+/* The errors after which cuda.h says that the context cannot be used. */
 static bool is_fatal(CUresult result)
 {
-    switch (result) {
+    switch ((int)result) {
+    case ERROR_CONTAINED:
+    case ERROR_TENSOR_MEMORY_LEAK:
+    case CUDA_ERROR_MPS_CLIENT_TERMINATED:
+    case CUDA_ERROR_EXTERNAL_DEVICE:
     case CUDA_ERROR_ILLEGAL_ADDRESS:
     case CUDA_ERROR_LAUNCH_TIMEOUT:
     case CUDA_ERROR_ASSERT:
