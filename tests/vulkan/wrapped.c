@@ -269,12 +269,27 @@ TEST(a_run_waits_for_semaphores_and_signals_them)
     assert_fails(insitu_sequence_wait(pending, 20 * MILLISECOND), INSITU_E_TIMEOUT, NULL);
     assert_words(word, 0);
     assert_int_equal(value_of(done), 0);
+    insitu_buffer *copied;
+    insitu_sequence *followers[2]; /* one that copies, and an empty one */
+    assert_ok(insitu_buffer_create(wrapped, INSITU_MEMORY_DEVICE, 4, &copied));
+    for (int i = 0; i < 2; i++) {
+        assert_ok(insitu_sequence_create(wrapped, NULL, &followers[i]));
+        if (i == 0)
+            assert_ok(insitu_record_copy(followers[i], whole(copied), whole(word)));
+        assert_ok(insitu_sequence_after(followers[i], pending));
+        assert_ok(insitu_sequence_submit(followers[i], OWN));
+        assert_fails(insitu_sequence_wait(followers[i], MILLISECOND), INSITU_E_TIMEOUT, NULL);
+    }
     VK_OK(vkSignalSemaphore(
         app.device,
         &(VkSemaphoreSignalInfo){VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, NULL, start, 5}));
     assert_ok(insitu_sequence_wait(pending, INSITU_FOREVER));
     assert_words(word, 0x01010101);
     assert_int_equal(value_of(done), 7);
+    insitu_sequence_destroy(followers[0]);
+    insitu_sequence_destroy(followers[1]);
+    assert_words(copied, 0x01010101);
+    insitu_buffer_destroy(copied);
 
     /* Runs with nothing for the device to do pass semaphores on too. */
     insitu_buffer *host = new_buffer(INSITU_MEMORY_HOST, 4);

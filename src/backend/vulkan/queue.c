@@ -221,7 +221,10 @@ static insitu_status link_lane(insitu_queue *queue, uint32_t lane)
 static insitu_status follow_dependencies(insitu_queue *queue)
 {
     insitu_vk_context *context = queue->context;
-    if (queue->dependencies.count == 0)
+    /* The application has one queue, whose order and our barriers are enough. A link there could
+     * depend on a timeline value that nothing has yet been queued to signal, which Vulkan forbids.
+     */
+    if (queue->dependencies.count == 0 || context->is_wrapped)
         return INSITU_OK;
     uint32_t lanes = 0;
     insitu_monitor_lock(&context->progress);
@@ -330,8 +333,9 @@ static insitu_status advance(insitu_queue *queue)
         INSITU_TRY(receive(queue, INSITU_FOREVER));
         INSITU_TRY(do_on_host(queue, program->steps.items[segment->first]));
     }
-    bool has_more =
-        queue->has_prologue || queue->waits.handles.count + queue->signals.handles.count != 0;
+    bool has_more = queue->has_prologue ||
+                    queue->waits.handles.count + queue->signals.handles.count != 0 ||
+                    (program->segments.count == 0 && queue->dependencies.count != 0);
     return !queue->in_flight && has_more ? send(queue, NULL, true) : INSITU_OK;
 }
 
