@@ -78,13 +78,7 @@ class Array:
     def numpy(self) -> NDArray[Any]:
         """Copies the contents to the host. NumPy lacks bfloat16, which comes as float32."""
         bfloat16 = self.dtype == "bfloat16"
-        t = self._tensor
-        reaches = [(n - 1) * stride for n, stride in zip(t.shape, t.strides) if 0 not in t.shape]
-        first = sum(min(reach, 0) for reach in reaches)
-        size = 0 if 0 in t.shape else sum(map(abs, reaches)) + TYPE_SIZES[t.type]
-        span = _core.buffer_create(shared_device("cpu")._handle, DEVICE_MEMORY, size)
-        _core.buffer_copy((span, 0, size), (t.buffer, t.offset + first, size))
-        bits = host_bits(Tensor((span, -first, t.type, t.shape, t.strides, True)))
+        bits = host_bits(self._copy(shared_device("cpu")))
         copy = bits.view("uint16" if bfloat16 else self.dtype)
         return (copy.astype(np.uint32) << 16).view(np.float32) if bfloat16 else copy
 
@@ -114,11 +108,25 @@ class Array:
             raise BufferError("Vulkan memory cannot be shared through DLPack; call .numpy()")
         if dl_device is not None and tuple(dl_device) != here:
             raise BufferError(f"the array is on {self.device.name}; call .numpy() to copy it")
-        shared = self
-        if copy:
-            shared = Array(self.shape, self.dtype, self.device)
-            _core.buffer_copy(whole_range(shared._tensor), whole_range(self._tensor))
-        return _core.export_tensor(shared._tensor, here, bool(max_version and max_version[0] >= 1))
+        tensor = self._copy(self.device) if copy else self._tensor
+        # The legacy stream is the only one that is sure to exist still when the consumer lets go.
+        guard = self.device._handle if here[0] == DLPACK_CUDA and stream in (None, 1) else None
+        versioned = bool(max_version and max_version[0] >= 1)
+        return _core.export_tensor(tensor, here, versioned, bool(copy), guard)
+
+    def _span(self) -> tuple[int, int]:
+        """Where the lowest sample lies from the first, and the bytes from there to the end."""
+        t = self._tensor
+        if 0 in t.shape:
+            return 0, 0
+        reaches = [(n - 1) * stride for n, stride in zip(t.shape, t.strides)]
+        return sum(min(reach, 0) for reach in reaches), sum(map(abs, reaches)) + TYPE_SIZES[t.type]
+
+    def _copy(self, device: Device) -> Tensor:
+        t, (first, size) = self._tensor, self._span()
+        span = _core.buffer_create(device._handle, DEVICE_MEMORY, size)
+        _core.buffer_copy((span, 0, size), (t.buffer, t.offset + first if size else 0, size))
+        return Tensor((span, -first, t.type, t.shape, t.strides, True))
 
     def __len__(self) -> int:
         return self.shape[0]

@@ -59,6 +59,10 @@ class Framework:
             return _core.import_tensor(home._handle, True, _capsule(array, None))
         return _core.import_tensor(home._handle, False, _capsule(array, stream or _LEGACY_STREAM))
 
+    def copies(self, array: Any) -> bool:
+        """Whether `take` gives a copy of an array that its owner can still change."""
+        return False
+
     def empty(self, shape: tuple[int, ...], code: int, home: Device) -> Any:
         return Array(shape, TYPE_NAMES[code], home)
 
@@ -96,6 +100,11 @@ class _NumPy(Framework):
         t = _core.import_tensor(home._handle, True, native.__dlpack__())
         return Tensor((t.buffer, t.offset, t.type, t.shape, t.strides, False))
 
+    def copies(self, array: Any) -> bool:
+        steps = (stride for stride, size in zip(array.strides, array.shape) if size > 1)
+        odd = not array.dtype.isnative or any(step % array.itemsize for step in steps)
+        return bool(odd and array.flags.writeable)
+
     def empty(self, shape: tuple[int, ...], code: int, home: Device) -> Any:
         if TYPE_NAMES[code] == "bfloat16":
             raise ArgumentError("NumPy has no bfloat16; pass a tensor or an insitu.Array as out=")
@@ -131,8 +140,16 @@ class _Torch(Framework):
         return stream
 
     def take(self, array: Any, home: Device, stream: int | None) -> Tensor:
-        capsule = self.to_dlpack(array.resolve_neg() if array.is_neg() else array)
+        plain = array.resolve_neg() if array.is_neg() else array
+        if stream is None or home.kind == "cpu" or stream == self.raw_stream(home.index):
+            capsule = self.to_dlpack(plain)
+        else:
+            with self.torch.cuda.device(home.index):
+                capsule = _capsule(plain.detach(), stream or _LEGACY_STREAM)
         return _core.import_tensor(home._handle, home.kind == "cpu", capsule)
+
+    def copies(self, array: Any) -> bool:
+        return bool(array.is_neg())
 
     def empty(self, shape: tuple[int, ...], code: int, home: Device) -> Any:
         return self.torch.empty(*shape, dtype=self.dtypes[code], device=self.places[home.name])

@@ -32,6 +32,8 @@ def image_axes(tensor: Tensor, layout: str | None) -> Axes:
                 f"an {layout} frame is uint8 rows of shape (height * 3 / 2, width), with an even "
                 f"height and width; this array's shape is {shape}"
             )
+        if layout == "I420" and tensor.strides[0] != shape[1]:
+            raise ArgumentError("an I420 frame must be contiguous: its rows hold two of chroma")
         return axes
     if len(shape) == 2:
         return LAYOUTS["HW"]

@@ -85,12 +85,17 @@ class _RecordingSite(Site):
 
     def __init__(self, device: Device) -> None:
         self.framework, self.home, self.device, self.stream = OWN, device, device, None
+        self.mixed = False
         self.taken: dict[int, tuple[Any, Tensor]] = {}
 
     def take(self, array: Any) -> Tensor:
         if id(array) not in self.taken:
             tensor, framework = super().take(array), framework_of(array)
             home = framework.home(array)
+            if framework.copies(array):
+                raise ArgumentError(
+                    "that array can be read only through a copy, so runs would miss changes to it"
+                )
             if self.framework is OWN and home.name == self.device.name:
                 self.framework, self.home = framework, home
             self.taken[id(array)] = array, tensor
@@ -98,6 +103,12 @@ class _RecordingSite(Site):
 
     def current_stream(self) -> int | None:
         return self.framework.stream(self.home) if self.home.kind == "cuda" else None
+
+
+def _check_alike(old: Tensor, new: Tensor) -> None:
+    layouts = {(each.offset, each.type, each.shape, each.strides) for each in (old, new)}
+    if len(layouts) > 1 or (old.writable and not new.writable):
+        raise ArgumentError("the replacement differs in type, shape, strides or writability")
 
 
 class Sequence:
@@ -207,17 +218,20 @@ class Sequence:
             taken = self._site.taken
             if id(bound) not in taken:
                 raise ArgumentError("the sequence does not use that array")
-            old, new = taken[id(bound)][1], Site.take(self._site, replacement)
-            if (old.offset, old.type, old.shape, old.strides, old.writable <= new.writable) != (
-                *(new.offset, new.type, new.shape, new.strides),
-                True,
-            ):
-                raise ArgumentError(
-                    "the replacement differs in type, shape, strides or writability"
-                )
-            _core.sequence_rebind(self._handle, old.buffer, new.buffer)
-            del taken[id(bound)]
-            taken[id(replacement)] = replacement, new
+            old = taken[id(bound)][1]
+            if sum(tensor.buffer is old.buffer for _, tensor in taken.values()) > 1:
+                raise ArgumentError("the sequence uses other views of that array, which would move")
+            is_new = id(replacement) not in taken
+            new = self._site.take(replacement)
+            try:
+                _check_alike(old, new)
+                _core.sequence_rebind(self._handle, old.buffer, new.buffer)
+            except Error:
+                if is_new:
+                    del taken[id(replacement)]
+                raise
+            if replacement is not bound:
+                del taken[id(bound)]
 
     def after(self, earlier: "Sequence") -> None:
         """Makes the next run wait, on the device, for the latest run of `earlier`."""
@@ -248,11 +262,14 @@ class Sequence:
         """Queues a run and returns at once. The next must wait until this one is done."""
 
         def collect(failure: Error | None) -> None:
+            kernels.clear()
             if failure is not None:
                 raise failure
 
         with self._lock:
             self._start(stream, False)
+            # The run may outlive this object, and a CPU kernel's code lives in its `Kernel`.
+            kernels = self._kernels.copy()
             self._latest = Submission(self._handle, collect, self._lock)
             return self._latest
 

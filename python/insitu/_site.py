@@ -5,26 +5,28 @@ from typing import Any
 from ._core import Tensor
 from ._device import Device, shared_device
 from ._errors import ArgumentError
-from ._frameworks import framework_of
+from ._frameworks import OWN, Framework, framework_of
 
 
 class Site:
     """The first array on a GPU decides, or else the first array.
 
     `home` holds the results and `device` does the work. They differ when host arrays are sent to a
-    GPU.
+    GPU. The stream is that of the first CUDA array that has one.
     """
 
-    __slots__ = ("device", "framework", "home", "stream")
+    __slots__ = ("device", "framework", "home", "mixed", "stream")
 
     def __init__(self, arrays: list[Any], device: object) -> None:
         self.stream: int | None = None
+        self.mixed = False
         for position, array in enumerate(arrays):
             framework = framework_of(array)
             home = framework.home(array)
-            if position == 0 or home.kind != "cpu":
-                self.framework, self.home = framework, home
-            if home.kind != "cpu":
+            if position == 0 or (home.kind != "cpu" and self.home.kind == "cpu"):
+                self.framework: Framework = framework
+                self.home: Device = home
+            if home.kind != "cpu" and framework is not OWN:
                 self.stream = framework.stream(home)
                 break
         self.device: Device = self.home if device is None else shared_device(device)
@@ -40,14 +42,16 @@ class Site:
 
     @property
     def returns_early(self) -> bool:
-        """Whether the results are safe to hand over while the work is still queued."""
-        return self.framework.ordered and self.stream is not None
+        """Whether the stream orders every array taken, so that the work may stay queued."""
+        return self.framework.ordered and self.stream is not None and not self.mixed
 
     def take(self, array: Any) -> Tensor:
         framework = framework_of(array)
         home = framework.home(array)
         if home is not self.device:
             self.check(home)
+        if home.kind == "cpu" or type(framework) is not type(self.framework):
+            self.mixed = True
         return framework.take(array, home, self.stream)
 
     def take_output(self, array: Any) -> Tensor:

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #define READ_ONLY 1U
+#define IS_COPIED 2U
 
 enum {
     DEVICE_CPU = 1,
@@ -101,7 +102,7 @@ static bool read_type(dl_type given, unsigned *type)
 /* Fills in `samples` and the span of memory that holds them. */
 static bool read_layout(const dl_tensor *given, tensor *samples, insitu_wrap_params *span)
 {
-    if (given->axes > MAX_AXES) {
+    if (given->axes < 0 || given->axes > MAX_AXES) {
         PyErr_Format(PyExc_ValueError, "the array has %d dimensions, expected at most %d",
                      given->axes, MAX_AXES);
         return false;
@@ -110,17 +111,27 @@ static bool read_layout(const dl_tensor *given, tensor *samples, insitu_wrap_par
         return false;
     int64_t sample = given->type.bits / 8, packed = sample, low = 0, high = sample;
     samples->axes = given->axes;
+    bool overflows = false;
     for (int i = given->axes - 1; i >= 0; i--) {
-        samples->shape[i] = given->shape[i];
-        samples->strides[i] = given->strides ? given->strides[i] * sample : packed;
-        packed *= given->shape[i];
-        int64_t reach = (given->shape[i] - 1) * samples->strides[i];
-        *(reach < 0 ? &low : &high) += reach;
+        int64_t size = samples->shape[i] = given->shape[i], reach = 0;
+        samples->strides[i] = packed;
+        /* Producers leave anything in the stride of an axis with one element. */
+        if (given->strides && size > 1)
+            overflows |= __builtin_mul_overflow(given->strides[i], sample, &samples->strides[i]);
+        overflows |= size < 0 || __builtin_mul_overflow(packed, size, &packed) ||
+                     __builtin_mul_overflow(size - 1, samples->strides[i], &reach);
+        int64_t *end = reach < 0 ? &low : &high;
+        overflows |= __builtin_add_overflow(*end, reach, end);
+    }
+    int64_t extent = 0;
+    if (overflows || __builtin_sub_overflow(high, low, &extent)) {
+        PyErr_SetString(PyExc_ValueError, "the array's shape and strides reach past any memory");
+        return false;
     }
     bool empty = packed == 0;
     samples->offset = empty ? 0 : -low;
     span->pointer = empty ? NULL : given->data + given->byte_offset + low;
-    span->size = empty ? 0 : (uint64_t)(high - low);
+    span->size = empty ? 0 : (uint64_t)extent;
     return true;
 }
 
@@ -171,7 +182,8 @@ FUNCTION(import_tensor)
         return raise_status(status);
     }
     PyCapsule_SetName(capsule, found.versioned ? "used_dltensor_versioned" : "used_dltensor");
-    bool writable = !found.versioned || !(found.versioned->flags & READ_ONLY);
+    /* What is written to a producer's copy would be lost. */
+    bool writable = !found.versioned || !(found.versioned->flags & (READ_ONLY | IS_COPIED));
     return tensor_object(buffer_handle(INSITU_OK, samples.buffer), &samples, writable);
 }
 
@@ -179,10 +191,16 @@ typedef struct offer {
     dl_versioned versioned;
     dl_legacy legacy;
     tensor samples;
+    insitu_sequence *guard; /* optional, and empty */
 } offer;
 
 static void drop_offer(offer *given)
 {
+    /* A consumer lets go while its kernels are still queued, and the device would hand the memory
+     * to work on another stream. So this waits for them, as cudaFree would. */
+    if (given->guard)
+        insitu_sequence_run(given->guard, INSITU_CUDA_STREAM(NULL));
+    insitu_sequence_destroy(given->guard);
     insitu_buffer_destroy(given->samples.buffer);
     free(given);
 }
@@ -208,30 +226,44 @@ static void drop_unused(PyObject *capsule)
 FUNCTION(export_tensor)
 {
     tensor samples;
-    int device_type, device_index, versioned;
-    if (!PyArg_ParseTuple(args, "O&(ii)p", to_tensor, &samples, &device_type, &device_index,
-                          &versioned))
+    int device_type, device_index, versioned, copied;
+    PyObject *guarding;
+    insitu_device *device = NULL;
+    if (!PyArg_ParseTuple(args, "O&(ii)ppO", to_tensor, &samples, &device_type, &device_index,
+                          &versioned, &copied, &guarding) ||
+        (guarding != Py_None && !to_device(guarding, &device)))
         return NULL;
     if (samples.type >= TYPE_COUNT)
         return PyErr_Format(PyExc_ValueError, "unknown type %u", samples.type);
     offer *made = malloc(sizeof *made);
     if (!made)
         return PyErr_NoMemory();
+    insitu_sequence *guard = NULL;
+    insitu_status status = device ? insitu_sequence_create(device, NULL, &guard) : INSITU_OK;
+    if (status != INSITU_OK) {
+        free(made);
+        return raise_status(status);
+    }
     dl_type type = types[samples.type];
-    for (int i = 0; i < samples.axes; i++)
+    bool empty = false;
+    for (int i = 0; i < samples.axes; i++) {
         samples.strides[i] /= type.bits / 8;
+        empty |= samples.shape[i] == 0;
+    }
     uintptr_t start = device_type == DEVICE_CPU
                           ? (uintptr_t)insitu_buffer_host_pointer(samples.buffer)
                           : insitu_buffer_device_address(samples.buffer);
-    dl_tensor described = {(char *)(start + (uintptr_t)samples.offset),
+    dl_tensor described = {empty ? NULL : (char *)(start + (uintptr_t)samples.offset),
                            device_type,
                            device_index,
                            samples.axes,
                            type,
                            made->samples.shape,
                            made->samples.strides};
-    *made = (offer){
-        {1, 0, made, delete_versioned, 0, described}, {described, made, delete_legacy}, samples};
+    *made = (offer){{1, 0, made, delete_versioned, copied ? IS_COPIED : 0, described},
+                    {described, made, delete_legacy},
+                    samples,
+                    guard};
     insitu_buffer_retain(samples.buffer);
     PyObject *capsule = versioned
                             ? PyCapsule_New(&made->versioned, "dltensor_versioned", drop_unused)

@@ -88,6 +88,8 @@ def test_video_frames():
     i420 = np.vstack([luma, cb.reshape(8, 48), cr.reshape(8, 48)])
     file = jpeg(nv12, 100, layout="NV12", color="ycbcr")
     assert file == jpeg(i420, 100, layout="I420", color="ycbcr")
+    with pytest.raises(ValueError, match="contiguous"):
+        insitu.encode_jpeg(np.hstack([i420, i420])[:, :48], layout="I420")
     decoded = Image.open(io.BytesIO(file))
     decoded.draft("YCbCr", decoded.size)
     assert np.abs(np.asarray(decoded)[..., 0].astype(int) - luma).max() <= 2

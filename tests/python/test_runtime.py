@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from arrays import DEVICE, only_cpu, picture, pillow_jpeg
+from arrays import DEVICE, only_cpu, only_cuda, picture, pillow_jpeg
 
 import insitu
 
@@ -46,6 +46,50 @@ def test_a_sequence_replays_with_new_contents_and_arrays():
         sequence.rebind(second, insitu.Array((53, 37, 3), device=DEVICE))
     sequence.clear()
     assert sequence.report() == []
+
+
+def test_rebinding_keeps_track_of_shared_memory():
+    rows, spare = (insitu.Array((2, 4), device=DEVICE) for _ in range(2))
+    first_row = rows[0]
+    sequence = insitu.Sequence(DEVICE)
+    for array in (first_row, rows[1]):
+        sequence.fill(array, 1)
+    with pytest.raises(ValueError, match="other views"):
+        sequence.rebind(first_row, spare[0])
+
+    one, two, three = (np.zeros(4, np.uint8) for _ in range(3))
+    sequence.copy(one, rows[0])
+    sequence.copy(two, rows[1])
+    sequence.rebind(one, two)
+    sequence.rebind(two, three)
+    sequence.run()
+    assert (one.tolist(), two.tolist(), three.tolist()) == ([0] * 4, [0] * 4, [1] * 4)
+
+
+@only_cpu
+def test_a_sequence_refuses_what_it_could_only_copy():
+    swapped = IMAGE.astype(">u2")
+    with pytest.raises(ValueError, match="copy"):
+        insitu.Sequence("cpu").encode_j2k(swapped)
+
+
+@only_cpu
+def test_a_run_keeps_its_kernels_alive():
+    go = threading.Event()
+
+    def wait(_args, _group, _worker):
+        go.wait()
+
+    watch = weakref.ref(wait)
+    sequence = insitu.Sequence("cpu")
+    sequence.launch(insitu.Kernel(CPU_KERNEL(wait)), 1)
+    submission = sequence.submit()
+    del sequence, wait
+    gc.collect()
+    alive = watch() is not None
+    go.set()
+    submission.result()
+    assert alive
 
 
 def test_one_sequence_follows_another():
@@ -120,6 +164,44 @@ def test_an_array_is_shared_through_dlpack():
     array.__dlpack__()
     del array
     np.testing.assert_array_equal(shared, IMAGE // 3)
+
+
+@only_cpu
+def test_a_copy_through_dlpack_says_so():
+    class Copying:
+        def __init__(self, array):
+            self.array = array
+
+        def __dlpack_device__(self):
+            return self.array.__dlpack_device__()
+
+        def __dlpack__(self, **request):
+            return self.array.__dlpack__(**{**request, "copy": True})
+
+    array = insitu.Array.from_numpy(IMAGE)
+    copy = np.from_dlpack(Copying(array[::-2, 3:]))
+    array.upload(IMAGE // 3)
+    np.testing.assert_array_equal(copy, IMAGE[::-2, 3:])
+    with pytest.raises(ValueError, match="in place"):
+        insitu.Sequence("cpu").fill(Copying(array))
+
+
+@only_cpu
+def test_strides_that_overflow_are_refused():
+    vast = np.lib.stride_tricks.as_strided(IMAGE, (5, 5), (2**62, 1))
+    with pytest.raises(ValueError, match="past any memory"):
+        insitu.encode_jpeg(vast)
+
+
+@only_cuda
+def test_cuda_memory_goes_out_and_comes_back():
+    class Producer:
+        array = insitu.Array.from_numpy(IMAGE, DEVICE)
+        __dlpack_device__ = array.__dlpack_device__
+        __dlpack__ = array.__dlpack__
+
+    images = [Producer.array, Producer()]
+    assert insitu.encode_jpeg(images) == [pillow_jpeg(IMAGE)] * 2
 
 
 @only_cpu

@@ -42,6 +42,50 @@ def test_work_follows_the_current_stream_without_waiting():
         assert packed.to_bytes() == [pillow_jpeg(IMAGE)]
 
 
+def queue_a_pause():
+    torch.cuda._sleep(200_000_000)
+
+
+@only_cuda
+def test_mixed_arrays_are_ordered_too():
+    source = torch.from_numpy(IMAGE).cuda()
+    own = insitu.Array.from_numpy(IMAGE, "cuda")
+    clip = torch.from_numpy(sound(4000)).cuda()
+    wanted = insitu.log_mel(clip).cpu().numpy()
+    features = insitu.Array.from_numpy(np.zeros_like(wanted), "cuda")
+    with torch.cuda.stream(torch.cuda.Stream()):
+        pixels = torch.zeros_like(source)
+        insitu.encode_jpeg([own, pixels])
+        queue_a_pause()
+        pixels.copy_(source)
+        assert insitu.encode_jpeg([own, pixels]) == [pillow_jpeg(IMAGE)] * 2
+        queue_a_pause()
+        insitu.log_mel(clip, out=features)
+        np.testing.assert_array_equal(features.numpy(), wanted)
+
+
+@only_cuda
+def test_a_result_may_be_collected_on_another_stream():
+    submission = insitu.submit_jpeg(torch.from_numpy(IMAGE).cuda(), result="array")
+    with torch.cuda.stream(torch.cuda.Stream()):
+        doomed = torch.zeros(len(pillow_jpeg(IMAGE)), dtype=torch.uint8, device="cuda")
+        queue_a_pause()
+        doomed.zero_()
+        del doomed
+        assert submission.result().cpu().numpy().tobytes() == pillow_jpeg(IMAGE)
+
+
+@only_cuda
+def test_shared_memory_is_not_reused_under_queued_work():
+    copy = torch.zeros(IMAGE.shape, dtype=torch.uint8, device="cuda")
+    shared = torch.from_dlpack(insitu.Array.from_numpy(IMAGE, "cuda"))
+    queue_a_pause()
+    copy.copy_(shared)
+    del shared
+    insitu.Array.from_numpy(IMAGE // 2, "cuda")
+    np.testing.assert_array_equal(copy.cpu().numpy(), IMAGE)
+
+
 @only_cuda
 def test_inside_a_cuda_graph():
     pixels = torch.zeros(IMAGE.shape, dtype=torch.uint8, device="cuda")
