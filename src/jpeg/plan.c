@@ -11,6 +11,9 @@
 #define ITEM_FAIL(status, index, format, ...)                                                      \
     INSITU_FAIL(status, "jpeg: item %" PRIu32 ": " format, index, __VA_ARGS__)
 
+/* Their scratch alone is near a terabyte, and cutting more into tiles would itself fill memory. */
+#define MOST_BLOCKS (UINT64_C(1) << 32)
+
 /* T.81 tables K.1 and K.2, which are the steps at quality 50. */
 /* clang-format off */
 static const uint8_t base_steps[2][64] = {
@@ -222,10 +225,15 @@ static bool share_previous_header(insitu_jpeg_item *item)
 static insitu_status add_items(insitu_jpeg_plan *plan, header_store *store,
                                const insitu_batch *batch, const insitu_jpeg_options *options)
 {
+    uint64_t blocks = 0;
     for (uint32_t index = 0; index < batch->count; index++) {
         insitu_jpeg_item *item = &plan->items[index];
         insitu_metadata metadata = insitu_jpeg_options_metadata(options, index);
         INSITU_TRY(describe_item(item, &batch->items[index], index, options));
+        blocks += (uint64_t)item->mcu_count * insitu_jpeg_mcu_blocks(item->mcu);
+        if (blocks > MOST_BLOCKS)
+            return INSITU_FAIL(INSITU_E_LIMIT,
+                               "jpeg: the batch passes the limit of 2^32 blocks; split it");
         plan->bound +=
             file_capacity(item, &metadata, plan->restart_interval, INSITU_JPEG_BLOCK_BYTES);
         if (index == 0 || options->metadata_count > 1 || !share_previous_header(item))

@@ -3,14 +3,6 @@
 
 #include <inttypes.h>
 
-static uint64_t fnv_hash(file from)
-{
-    uint64_t hash = UINT64_C(0xCBF29CE484222325);
-    for (size_t i = 0; i < from.size; i++)
-        hash = (hash ^ from.bytes[i]) * UINT64_C(0x100000001B3);
-    return hash;
-}
-
 /* Archives compare files by their hashes. If this fails, mend the encoder and leave the table. */
 static void the_bytes_are_those_of_the_first_release(void **state)
 {
@@ -53,7 +45,7 @@ static void the_bytes_are_those_of_the_first_release(void **state)
         job batch;
         job_init(&batch, &cases[i / 2].spec, 1, &params);
         job_check(&batch);
-        uint64_t hash = fnv_hash(batch.files[0]);
+        uint64_t hash = test_hash(batch.files[0].bytes, batch.files[0].size);
         if (hash != cases[i / 2].hashes[i % 2]) {
             print_error("case %zu, coder %u: 0x%016" PRIX64 "\n", i / 2, params.coder, hash);
             changed++;

@@ -43,6 +43,14 @@ void test_random_bytes(uint64_t *state, void *data, size_t size)
     }
 }
 
+uint64_t test_hash(const void *data, size_t size)
+{
+    uint64_t hash = UINT64_C(0xCBF29CE484222325);
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ ((const uint8_t *)data)[i]) * UINT64_C(0x100000001B3);
+    return hash;
+}
+
 void test_check_status(insitu_status got, insitu_status want, const char *phrase, const char *file,
                        int line)
 {

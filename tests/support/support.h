@@ -28,6 +28,9 @@ bool test_is_slow(void);
 uint64_t test_random(uint64_t *state);
 void test_random_bytes(uint64_t *state, void *data, size_t size);
 
+/* FNV-1a. */
+uint64_t test_hash(const void *data, size_t size);
+
 void test_check_status(insitu_status got, insitu_status want, const char *phrase, const char *file,
                        int line);
 #define assert_ok(call) test_check_status(call, INSITU_OK, NULL, __FILE__, __LINE__)

@@ -1,7 +1,7 @@
 find_library(INSITU_VULKAN_LOADER vulkan HINTS $ENV{VULKAN_SDK}/lib REQUIRED)
 
-add_executable(test_vulkan ../runtime/main.c application.c back_end.c failures.c own_shaders.c
-                           wrapped.c)
+add_executable(test_vulkan ../runtime/main.c application.c back_end.c failing_driver.c
+                           failures.c own_shaders.c wrapped.c)
 target_include_directories(test_vulkan PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(test_vulkan SYSTEM PRIVATE ${INSITU_VULKAN_INCLUDE})
 target_link_libraries(test_vulkan PRIVATE runtime_fixture ${INSITU_VULKAN_LOADER})
