@@ -255,12 +255,13 @@ static insitu_view bands(insitu_buffer *buffer, int64_t count)
 static void check_vast_file(operation which)
 {
     fill_source(BAND_BYTES);
-    const insitu_view images[] = {bands(source, 1), bands(source, 2), bands(source, BAND_COUNT)};
+    /* One band would not do: a small image can get another header. */
+    const insitu_view images[] = {bands(source, 2), bands(source, 3), bands(source, BAND_COUNT)};
     const uint64_t first = encode(which, &images[0], true);
     const uint64_t period = encode(which, &images[1], true) - first;
     uint8_t *want = download(target, 0, first + period);
     const uint64_t size = encode(which, &images[2], true);
-    assert_int_equal(size, first + (BAND_COUNT - 1) * period);
+    assert_int_equal(size, first + (BAND_COUNT - 2) * period);
     assert_true(size > 4 * GIB);
     assert_target_has(0, want, first, 4);
     for (uint64_t at = first; at < size; at += period)
