@@ -121,6 +121,8 @@ CUresult sim_capture_work(CUstream stream, const sim_work *work)
     if (stream->capture->invalidated)
         return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
     add_node(stream->capture->graph, work);
+    stream->capture->graph->last->allocations[0] = sim_allocation_id(work->to);
+    stream->capture->graph->last->allocations[1] = sim_allocation_id(work->from);
     stream->unjoined = true;
     return CUDA_SUCCESS;
 }
@@ -310,12 +312,24 @@ CUresult sim_graph_exec_destroy(CUgraphExec exec)
     return CUDA_SUCCESS;
 }
 
+/* A real driver crashes on a copy or a fill of memory that was freed, whatever lies there now. */
+static bool names_freed_memory(CUgraph graph)
+{
+    for (const sim_work *node = graph->first; node; node = node->next)
+        if (node->kind <= SIM_WORK_FILL && (node->allocations[0] != sim_allocation_id(node->to) ||
+                                            node->allocations[1] != sim_allocation_id(node->from)))
+            return true;
+    return false;
+}
+
 CUresult sim_graph_launch(CUgraphExec exec, CUstream stream)
 {
     SIM_ENTER(SIM_NEEDS_CONTEXT);
     SIM_TRY(sim_resolve_stream(&stream));
     if (!sim_is_live(exec, SIM_GRAPH_EXEC) || exec->object.context != stream->object.context)
         return CUDA_ERROR_INVALID_VALUE;
+    if (names_freed_memory(exec->graph))
+        return CUDA_ERROR_INVALID_HANDLE;
     if (stream->capture)
         return sim_invalidate(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     sim_queue_wait(stream, exec->last_launch); /* launches of one graph never overlap */

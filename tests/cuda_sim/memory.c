@@ -14,10 +14,12 @@ typedef struct allocation {
     size_t size;
     bool pinned;
     CUcontext context;
+    uint64_t id;
 } allocation;
 
 static void *tree;
 static size_t count;
+static uint64_t last_id;
 
 /* Ranges that overlap are equal. */
 static int compare(const void *left, const void *right)
@@ -31,6 +33,12 @@ static allocation *find(CUdeviceptr address)
 {
     allocation **node = tfind(&(allocation){.start = address, .size = 1}, &tree, compare);
     return node ? *node : NULL;
+}
+
+uint64_t sim_allocation_id(const void *address)
+{
+    const allocation *found = find((uintptr_t)address);
+    return found ? found->id : 0;
 }
 
 size_t sim_allocation_count(void)
@@ -47,7 +55,7 @@ static CUresult allocate(void **memory, size_t size, bool pinned)
         posix_memalign(memory, ALIGNMENT, size) != 0)
         return CUDA_ERROR_OUT_OF_MEMORY;
     allocation *record = sim_new(sizeof *record);
-    *record = (allocation){(uintptr_t)*memory, size, pinned, context};
+    *record = (allocation){(uintptr_t)*memory, size, pinned, context, ++last_id};
     if (!tsearch(record, &tree, compare)) {
         free(*memory);
         free(record);
@@ -124,6 +132,9 @@ static CUresult get_attribute(CUpointer_attribute attribute, void *value, CUdevi
         break;
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
         *(int *)value = found ? found->context->device : CU_DEVICE_INVALID;
+        break;
+    case CU_POINTER_ATTRIBUTE_BUFFER_ID:
+        *(unsigned long long *)value = found ? found->id : 0;
         break;
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
         *(CUdeviceptr *)value = found ? found->start : 0;

@@ -116,7 +116,8 @@ typedef struct sim_work {
     const void *from;
     size_t size;
     unsigned char value;
-    void *staging; /* owned */
+    uint64_t allocations[2]; /* in a graph: those that `to` and `from` lay in */
+    void *staging;           /* owned */
     CUhostFn callback;
     sim_marker *marker; /* one reference */
     CUgraph graph;      /* one reference */
@@ -190,6 +191,8 @@ void sim_release_graph(CUgraph graph);
 
 /* memory.c */
 
+/* Never the same for two allocations. Zero if `address` is in none. */
+uint64_t sim_allocation_id(const void *address);
 size_t sim_allocation_count(void);
 CUresult sim_queue_copy(CUstream stream, CUdeviceptr to, CUdeviceptr from, size_t size);
 CUresult sim_queue_fill(CUstream stream, CUdeviceptr to, unsigned char value, size_t size);

@@ -355,6 +355,22 @@ TEST(a_graph_outlives_the_sequence_its_buffers_and_the_device)
     assert_int_equal(releases, 1);
 }
 
+TEST(a_cached_plan_survives_new_memory_at_an_old_address)
+{
+    insitu_output *output = new_output(CAPACITY, 1);
+    insitu_view image = *INSITU_VIEW(.width = WIDTH, .height = HEIGHT);
+    insitu_wrap_params wrap = *INSITU_WRAP(.memory = INSITU_MEMORY_PINNED, .size = WIDTH * HEIGHT);
+    for (int i = 0; i < 4; i++) {
+        /* So large that the simulator's heap, too, maps it anew at the same place. */
+        assert_cu(cu.allocate_pinned(&wrap.pointer, 40 << 20, CU_MEMHOSTALLOC_DEVICEMAP));
+        memset(wrap.pointer, i, wrap.size);
+        assert_ok(insitu_buffer_wrap(device, &wrap, &image.buffer));
+        assert_ok(insitu_run_j2k(device, &image, 1, NULL, output, OWN));
+        insitu_buffer_destroy(image.buffer);
+        assert_cu(cu.free_pinned(wrap.pointer));
+    }
+}
+
 static atomic_bool synchronizing;
 
 static void *synchronize_again_and_again(void *result)

@@ -9,6 +9,11 @@
 #define OLDEST_CHIP 75
 #define LARGEST_GROUP 1024
 
+/* A graph's copies and fills name allocations, and the driver crashes on one that was freed, even
+ * if another has its address. So blocks have identities: these for ours, and the driver's own
+ * numbers for wrapped memory. */
+static _Atomic uint64_t last_identity = UINT64_C(1) << 63;
+
 static insitu_status count_devices(uint32_t *count)
 {
     INSITU_TRY(insitu_cuda_load());
@@ -96,6 +101,7 @@ static insitu_status allocate(insitu_device *device, insitu_memory memory, insit
     insitu_cuda_scope scope;
     INSITU_TRY(insitu_cuda_enter(device, &scope));
     size_t size = block->size ? block->size : 1;
+    block->identity = ++last_identity;
     CUresult result;
     if (memory == INSITU_MEMORY_PINNED) {
         result = insitu_cu.allocate_pinned(&block->host, size,
@@ -123,16 +129,18 @@ static void free_block(insitu_device *device, insitu_memory memory, const insitu
 
 /* A wrong pointer in a kernel would end all CUDA work in the process, so ask the driver first. */
 static insitu_status check_pointer(insitu_device *device, insitu_memory memory, const char *what,
-                                   const char *pointer, CUdeviceptr *address)
+                                   const char *pointer, CUdeviceptr *address,
+                                   unsigned long long *id)
 {
     unsigned type = 0;
     unsigned managed = 0;
     int ordinal = 0;
     CUpointer_attribute which[] = {
         CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
-        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_DEVICE_POINTER};
-    void *answers[] = {&type, &managed, &ordinal, address};
-    INSITU_CUDA_TRY(device, insitu_cu.pointer_attributes(4, which, answers, (uintptr_t)pointer),
+        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
+        CU_POINTER_ATTRIBUTE_BUFFER_ID};
+    void *answers[] = {&type, &managed, &ordinal, address, id};
+    INSITU_CUDA_TRY(device, insitu_cu.pointer_attributes(5, which, answers, (uintptr_t)pointer),
                     "asking about a pointer");
     if (memory == INSITU_MEMORY_PINNED) {
         if (type != CU_MEMORYTYPE_HOST || *address == 0)
@@ -158,13 +166,16 @@ static insitu_status adopt(insitu_device *device, const insitu_wrap_params *para
     const char *start = params->pointer;
     CUdeviceptr first = 0;
     CUdeviceptr last = 0;
-    insitu_status status = check_pointer(device, params->memory, "the pointer", start, &first);
+    unsigned long long ids[2] = {0};
+    insitu_status status =
+        check_pointer(device, params->memory, "the pointer", start, &first, &ids[0]);
     if (status == INSITU_OK)
         status = check_pointer(device, params->memory, "the last byte of that size",
-                               start + params->size - 1, &last);
+                               start + params->size - 1, &last, &ids[1]);
     bool pinned = params->memory == INSITU_MEMORY_PINNED;
     *block = (insitu_block){pinned ? params->pointer : NULL,
-                            pinned ? (void *)(uintptr_t)first : params->pointer, params->size};
+                            pinned ? (void *)(uintptr_t)first : params->pointer, params->size,
+                            .identity = ids[0] ^ ids[1] << 31};
     return insitu_cuda_leave(&scope, status);
 }
 
