@@ -12,6 +12,7 @@
 #define SLOW_MS 1000.0
 #define FEWEST_SLOW_RUNS 3
 #define MOST_RUNS 2000
+#define COPY_ALIGNMENT 256
 #define MOST_STEPS 16
 #define STEP_RUNS 9
 
@@ -106,7 +107,7 @@ static void run_copy(void *context)
     BENCH_OK(insitu_run_copy(job->device, job->to, job->from, INSITU_OWN_STREAM));
 }
 
-double bench_copy_ms(insitu_device *device, uint64_t bytes)
+static double time_copy(insitu_device *device, uint64_t bytes)
 {
     insitu_buffer *buffer;
     BENCH_OK(insitu_buffer_create(device, INSITU_MEMORY_DEVICE, 2 * bytes, &buffer));
@@ -114,6 +115,25 @@ double bench_copy_ms(insitu_device *device, uint64_t bytes)
     BENCH_OK(insitu_run_fill(device, job.from, 1, INSITU_OWN_STREAM));
     double time = bench_time_ms(run_copy, &job);
     insitu_buffer_destroy(buffer);
+    return time;
+}
+
+double bench_copy_ms(insitu_device *device, uint64_t bytes)
+{
+    bytes = (bytes + COPY_ALIGNMENT - 1) / COPY_ALIGNMENT * COPY_ALIGNMENT;
+    insitu_device_info info = {sizeof info}, twin_info = {sizeof twin_info};
+    BENCH_OK(insitu_device_describe(device, &info));
+    /* The CPU copies on one thread, which is no limit for several. */
+    if (info.kind == INSITU_DEVICE_CPU && info.processors > 1)
+        return 0;
+    /* Vulkan's copy engine is slower than a kernel, so CUDA's copy on the same card is the limit.
+     */
+    insitu_device *twin = NULL;
+    if (info.kind == INSITU_DEVICE_VULKAN && insitu_device_open("cuda", &twin) == INSITU_OK)
+        BENCH_OK(insitu_device_describe(twin, &twin_info));
+    double time =
+        time_copy(strcmp(info.description, twin_info.description) == 0 ? twin : device, bytes);
+    insitu_device_close(twin);
     return time;
 }
 

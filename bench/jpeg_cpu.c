@@ -67,7 +67,6 @@ static void print_scaling(const bench_options *options, const jpeg_row *row, uin
         bench_row result = measure(options, row, threads, false);
         result.name = name;
         result.peer_ms = one;
-        result.limit_ms = 0; /* the copy has one thread */
         result.target = threads <= MOST_SCALED_THREADS ? SCALING_TARGET * threads : 0;
         bench_report(&result);
     }

@@ -106,9 +106,8 @@ static bool write_bytes(const stream *s, const uint8_t *bytes, size_t size)
     return size == 0 || s->to->write(s->to->user, bytes, size) > 0;
 }
 
-static bool take_piece(stream *s, const uint8_t *piece, size_t size, io_message *error)
+static bool take_piece(stream *s, const uint8_t *piece, size_t size, bool first, io_message *error)
 {
-    bool first = s->params.first_row == 0;
     size_t at = first ? header_size(piece, s->params.container) : 0;
     if (!s->measuring)
         return (write_bytes(s, piece, at) && write_bytes(s, s->tlm.data, first ? s->tlm.size : 0) &&
@@ -119,6 +118,32 @@ static bool take_piece(stream *s, const uint8_t *piece, size_t size, io_message 
         if (!list_part(s, piece + at))
             return io_fail_memory(error);
     return true;
+}
+
+/* A piece on its way out. Only its writer uses the stream's TLM segments and outlet's `write`. */
+typedef struct delivery {
+    stream *of;
+    void *bytes;
+    size_t size;
+    bool first;
+    bool failed;
+    io_message error;
+} delivery;
+
+static void *deliver_piece(void *argument)
+{
+    delivery *piece = argument;
+    piece->failed = piece->bytes &&
+                    !take_piece(piece->of, piece->bytes, piece->size, piece->first, &piece->error);
+    insitu_free(piece->bytes);
+    piece->bytes = NULL;
+    return NULL;
+}
+
+static bool deliver_last(delivery *piece, io_message *error)
+{
+    deliver_piece(piece);
+    return !piece->failed || io_fail(error, "%s", piece->error.text);
 }
 
 static void count_run(const stream *s, const insitu_j2k_report *run)
@@ -136,12 +161,11 @@ static void count_run(const stream *s, const insitu_j2k_report *run)
     j2k_report_add(run);
 }
 
-static bool encode_piece(stream *s, io_blob samples, io_message *error)
+static bool encode_piece(stream *s, io_blob samples, delivery *piece, io_message *error)
 {
     insitu_view view = s->view;
     insitu_j2k_report run = {.struct_size = sizeof run};
-    void *piece = NULL;
-    size_t size = 0;
+    *piece = (delivery){.of = s, .first = s->params.first_row == 0};
     insitu_status status = insitu_buffer_wrap(
         s->to->device,
         INSITU_WRAP(.memory = INSITU_MEMORY_HOST, .pointer = samples.data, .size = samples.size),
@@ -149,13 +173,11 @@ static bool encode_piece(stream *s, io_blob samples, io_message *error)
     if (status == INSITU_OK)
         status = insitu_encode_j2k_with(s->to->device, &view, &s->params,
                                         s->measuring ? NULL : j2k_decoder(), INSITU_OWN_STREAM,
-                                        &piece, &size, &run);
+                                        &piece->bytes, &piece->size, &run);
     if (status == INSITU_OK)
         count_run(s, &run);
-    bool done = status == INSITU_OK ? take_piece(s, piece, size, error)
-                                    : io_fail(error, "%s", insitu_error_message());
+    bool done = status == INSITU_OK || io_fail(error, "%s", insitu_error_message());
     insitu_buffer_destroy(view.buffer);
-    insitu_free(piece);
     return done;
 }
 
@@ -178,30 +200,46 @@ static void *read_band(void *argument)
     return NULL;
 }
 
-/* Reads each band while the one before it is encoded. */
+/* Runs `work` on a thread of the crew, or at once if none starts. */
+static void start_beside(crew *team, void *(*work)(void *), void *argument)
+{
+    crew_start(team, 1, work, argument);
+    if (team->count == 0)
+        work(argument);
+}
+
+/* While a band is encoded, the next is read and the one before it is written. */
 static bool encode_bands(stream *s, band bands[2], io_message *error)
 {
     uint32_t height = s->params.image_height;
+    delivery previous = {0};
     bands[0].rows = s->band_rows;
     read_band(&bands[0]);
     for (uint32_t row = 0, turn = 0; row < height; turn ^= 1) {
         band *now = &bands[turn], *next = &bands[turn ^ 1];
-        if (!now->read)
+        if (!now->read) {
+            insitu_free(previous.bytes);
             return io_fail(error, "%s", now->error.text);
+        }
         s->params.first_row = row;
         s->view.height = now->rows;
         row += now->rows;
         next->rows = height - row < s->band_rows ? height - row : s->band_rows;
-        crew reader;
-        crew_start(&reader, next->rows > 0, read_band, next);
-        if (reader.count == 0 && next->rows > 0)
-            read_band(next);
-        bool encoded = encode_piece(s, now->memory.samples, error);
+        crew reader = {0}, writer;
+        if (next->rows > 0)
+            start_beside(&reader, read_band, next);
+        start_beside(&writer, deliver_piece, &previous);
+        delivery piece;
+        bool encoded = encode_piece(s, now->memory.samples, &piece, error);
         crew_join(&reader);
-        if (!encoded)
-            return false;
+        crew_join(&writer);
+        if (!encoded || previous.failed) {
+            insitu_free(piece.bytes);
+            return encoded && io_fail(error, "%s", previous.error.text);
+        }
+        previous = piece;
     }
-    return true;
+    return deliver_last(&previous, error);
 }
 
 static bool run_pass(stream *s, const io_source *source, const part *which, io_message *error)
@@ -256,6 +294,8 @@ bool j2k_stream(const io_source *source, const part *which, const outlet *to, pa
     s.params.metadata =
         INSITU_METADATA(.icc = described->icc.data, .icc_size = described->icc.size,
                         .exif = described->exif.data, .exif_size = described->exif.size);
-    return s.band_rows ? encode_in_bands(&s, source, which, error)
-                       : encode_piece(&s, described->samples, error);
+    if (s.band_rows > 0)
+        return encode_in_bands(&s, source, which, error);
+    delivery whole;
+    return encode_piece(&s, described->samples, &whole, error) && deliver_last(&whole, error);
 }

@@ -108,7 +108,9 @@ static LIST_CONVERTER(to_spans, piece, to_span)
         total += spans[i].size;
     }
     all.pieces = PyMem_Calloc(count + total / PIECE_SIZE, sizeof(piece));
-    PyObject *made = all.pieces ? PyList_New((Py_ssize_t)count) : PyErr_NoMemory();
+    if (!all.pieces)
+        return PyErr_NoMemory();
+    PyObject *made = PyList_New((Py_ssize_t)count);
     uint64_t most = insitu_buffer_host_pointer(buffer) ? PIECE_SIZE : UINT64_MAX / 2;
     for (size_t i = 0; made && i < count; i++) {
         PyObject *bytes = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)spans[i].size);

@@ -7,20 +7,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define OPCODES(X)                                                                                 \
-    X(mov)                                                                                         \
-    X(add)                                                                                         \
-    X(sub)                                                                                         \
-    X(mul)                                                                                         \
-    X(div) X(min) X(max) X(and) X(or) X(xor) X(shl) X(shr) X(sqrt) X(cvt) X(setp) X(selp) X(prmt)  \
-        X(ld) X(st) X(bra) X(bar) X(ret)
-#define MODIFIERS(X)                                                                               \
-    X(lo)                                                                                          \
-    X(hi)                                                                                          \
-    X(wide)                                                                                        \
-    X(rn)                                                                                          \
-    X(ftz) X(rzi) X(rmi) X(rni) X(eq) X(ne) X(neu) X(lt) X(le) X(gt) X(ge) X(param) X(global)      \
-        X(nc) X(shared) X(local) X(v2) X(v4) X(sync)
+/* clang-format off */
+#define OPCODES(X) \
+    X(mov) X(add) X(sub) X(mul) X(div) X(min) X(max) X(and) X(or) X(xor) X(shl) X(shr) X(sqrt) \
+    X(cvt) X(setp) X(selp) X(prmt) X(ld) X(st) X(bra) X(bar) X(ret)
+#define MODIFIERS(X) \
+    X(lo) X(hi) X(wide) X(rn) X(ftz) X(rzi) X(rmi) X(rni) X(eq) X(ne) X(neu) X(lt) X(le) X(gt) \
+    X(ge) X(param) X(global) X(nc) X(shared) X(local) X(v2) X(v4) X(sync)
+/* clang-format on */
 #define AS_OPCODE(name) PTX_##name,
 #define AS_MODIFIER(name) WITH_##name,
 #define AS_TEXT(name) #name,
