@@ -44,10 +44,13 @@ insitu_status insitu_block_allocate(insitu_device *device, insitu_memory memory,
         insitu_cache_free_idle(device);
         status = try_allocate(device, memory, block);
     }
-    if (status == INSITU_E_MEMORY)
-        return INSITU_FAIL(status, "%s: out of %s memory, asking for %" PRIu64 " bytes",
-                           device->info.name, memory_names[memory], size);
-    return status;
+    if (status != INSITU_E_MEMORY)
+        return status;
+    /* A back end may know more, such as its limit on one allocation. */
+    bool has_cause = from_driver(device, memory) && size <= LARGEST_BLOCK;
+    return INSITU_FAIL(status, "%s: out of %s memory, asking for %" PRIu64 " bytes%s%s",
+                       device->info.name, memory_names[memory], size, has_cause ? ": " : "",
+                       has_cause ? insitu_error_message() : "");
 }
 
 void insitu_block_free(insitu_device *device, insitu_memory memory, const insitu_block *block)
