@@ -6,10 +6,12 @@
 
 static insitu_status check_recordable(const insitu_sequence *sequence, const char *verb)
 {
+    if (!sequence)
+        return INSITU_FAIL(INSITU_E_ARGUMENT, "cannot %s: sequence is NULL", verb);
     INSITU_TRY(insitu_sequence_check_idle(sequence, verb));
-    if (!insitu_sequence_is_usable(sequence))
+    if (sequence->device->lost)
         return INSITU_FAIL(INSITU_E_DEVICE, "cannot %s: device %s has failed", verb,
-                           insitu_sequence_device(sequence)->info.name);
+                           sequence->device->info.name);
     return INSITU_OK;
 }
 
