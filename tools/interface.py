@@ -65,7 +65,8 @@ def c_facts() -> Iterator[str]:
 def python_facts(name: str, thing: Any) -> Iterator[str]:
     yield f"python {name}"
     if inspect.isclass(thing):
-        yield from (f"python {name} is a {base.__name__}" for base in thing.__mro__[1:-1])
+        bases = (b for b in thing.__mro__[1:-1] if b.__module__.startswith(("builtins", "insitu")))
+        yield from (f"python {name} is a {base.__name__}" for base in bases)
         for position, field in enumerate(getattr(thing, "_fields", ())):
             yield f"python {name}[{position}] is {field}"
         for member, value in vars(thing).items():
