@@ -1,6 +1,6 @@
 """Runs the examples in the README and the docs: the blocks marked sh, pipe, c and python.
 
-GPUs that an example names are replaced by the CPU.
+The CPU stands in for the device that an example names.
 """
 
 import asyncio
@@ -29,7 +29,10 @@ NOT_RUN = "insitu_vulkan_device_wrap"
 
 def blocks(page, language):
     found = re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
-    return [re.sub(r'(--device |device=")(cuda|vulkan)', r"\1cpu", block) for block in found]
+    return [
+        re.sub(r'(--device |device="|_open\(")(cuda|vulkan|auto)', r"\1cpu", block)
+        for block in found
+    ]
 
 
 def pages_with(language):
@@ -77,9 +80,7 @@ def test_c(page):
         flags = [f"-I{ROOT / 'include'}", f"-I{Path(__file__).parent}", f"-Wl,-rpath,{BUILD}"]
         subprocess.run(["cc", "-Werror", *flags, "example.c", BUILD / "libinsitu.so"], check=True)
         done = subprocess.run(["./a.out"], capture_output=True, text=True)
-        assert done.returncode == 0 or ('"auto"' in block and "no device" in done.stderr), (
-            block + done.stderr
-        )
+        assert done.returncode == 0, block + done.stderr
 
 
 @pytest.mark.parametrize("page", pages_with("python"))
