@@ -250,6 +250,17 @@ static uint64_t value_of(VkSemaphore timeline)
     return value;
 }
 
+/* lavapipe can show a submission's fence a moment before its timeline value. */
+static void assert_reaches(VkSemaphore timeline, uint64_t value)
+{
+    const VkSemaphoreWaitInfo wait = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
+                                      .semaphoreCount = 1,
+                                      .pSemaphores = &timeline,
+                                      .pValues = &value};
+    VK_OK(vkWaitSemaphores(app.device, &wait, 30000 * (uint64_t)MILLISECOND));
+    assert_int_equal(value_of(timeline), value);
+}
+
 TEST(a_run_waits_for_semaphores_and_signals_them)
 {
     open_wrapped(VK_API_VERSION_1_2);
@@ -285,7 +296,7 @@ TEST(a_run_waits_for_semaphores_and_signals_them)
         &(VkSemaphoreSignalInfo){VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, NULL, start, 5}));
     assert_ok(insitu_sequence_wait(pending, INSITU_FOREVER));
     assert_words(word, 0x01010101);
-    assert_int_equal(value_of(done), 7);
+    assert_reaches(done, 7);
     insitu_sequence_destroy(followers[0]);
     insitu_sequence_destroy(followers[1]);
     assert_words(copied, 0x01010101);
@@ -297,11 +308,11 @@ TEST(a_run_waits_for_semaphores_and_signals_them)
                               .signals = &(insitu_vulkan_semaphore){done, 8}, .signal_count = 1);
     assert_ok(insitu_run_copy(wrapped, whole(host), whole(word), INSITU_VULKAN_STREAM(sync)));
     assert_words(host, 0x01010101);
-    assert_int_equal(value_of(done), 8);
+    assert_reaches(done, 8);
     assert_ok(insitu_sequence_clear(pending));
     sync = INSITU_VULKAN_SYNC(.signals = &(insitu_vulkan_semaphore){done, 9}, .signal_count = 1);
     assert_ok(insitu_sequence_run(pending, INSITU_VULKAN_STREAM(sync)));
-    assert_int_equal(value_of(done), 9);
+    assert_reaches(done, 9);
 
     assert_fails(insitu_sequence_run(new_sequence(), INSITU_VULKAN_STREAM(sync)), INSITU_E_ARGUMENT,
                  "insitu_vulkan_device_wrap");
